@@ -1,0 +1,37 @@
+"""Between users' arrays and the streams of blocks that the tasks work on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsekit.errors import SparsekitError
+from sparsekit.transforms.blocks import ArrayRecording
+
+MOST_CHANNELS = 1024
+
+
+def as_recording(audio: ArrayLike, rate: int) -> ArrayRecording:
+    """Check (samples,) or (samples, channels) audio. float32 stays float32, and the rest becomes float64."""
+    samples = np.asarray(audio)
+    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
+        raise SparsekitError(
+            f"audio must be real, as (samples,) or (samples, channels), not {samples.dtype} {samples.shape}"
+        )
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    if not 1 <= samples.shape[1] <= MOST_CHANNELS:
+        raise SparsekitError(f"audio of shape {samples.shape} is not (samples, channels): transpose it")
+    if not np.isfinite(samples).all():
+        raise SparsekitError("the audio has NaN or infinite samples: replace them first")
+    if not 1 <= rate <= 384_000:
+        raise SparsekitError(f"the sample rate must be from 1 to 384000 Hz, not {rate}")
+    return ArrayRecording(
+        samples if samples.dtype == np.float32 else samples.astype(float, copy=False), int(rate)
+    )
+
+
+def as_audio(blocks: Iterable[np.ndarray], like: ArrayLike) -> np.ndarray:
+    """Join blocks into an array of the same shape as the audio that they came from."""
+    joined = list(blocks)
+    return np.concatenate(joined).reshape(np.shape(like)) if joined else np.array(like)

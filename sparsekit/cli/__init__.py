@@ -1,0 +1,1 @@
+"""The commands, with their shared options, batch runner and messages."""

@@ -1,0 +1,1 @@
+"""Audio files and pipes, and the formats of dictionaries, codes and models."""

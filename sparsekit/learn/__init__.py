@@ -1,0 +1,1 @@
+"""Dictionary learners, one to a file."""

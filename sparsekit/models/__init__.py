@@ -1,0 +1,1 @@
+"""The types of dictionaries, codes and fitted models."""

@@ -1,0 +1,1 @@
+"""Sparse solvers, one to a file."""

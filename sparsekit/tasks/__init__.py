@@ -1,0 +1,1 @@
+"""The jobs: blocks of samples in, blocks of samples or findings out."""

@@ -1,0 +1,43 @@
+"""Run independent pieces of work on several cores, with results that don't depend on how many."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from sparsekit.errors import SparsekitError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or the number of cores that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise SparsekitError(f"threads must be 1 or more, not {threads}")
+    return threads
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Iterator[Result]:
+    """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory."""
+    count = thread_count(threads)
+    # BLAS sums in another order on several threads, and would compete with ours for the cores.
+    with threadpool_limits(1):
+        if count == 1:
+            yield from map(function, items)
+            return
+        with ThreadPoolExecutor(count) as pool:
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()

@@ -1,0 +1,1 @@
+"""Framing, time-frequency transforms and analytic dictionaries."""

@@ -1,0 +1,82 @@
+"""Recordings as streams of blocks, and work on them in bounded memory.
+
+A block is a float32 or float64 array of shape (samples, channels), of any length.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sparsekit.threads import ordered_map
+
+
+class Recording(Protocol):
+    """A file, a pipe or an array. Each call of `blocks` starts again from the first sample."""
+
+    @property
+    def rate(self) -> int: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    def blocks(self) -> Iterator[np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class ArrayRecording:
+    """A recording that is already in memory, as (samples, channels)."""
+
+    samples: np.ndarray
+    rate: int
+
+    @property
+    def channels(self) -> int:
+        return self.samples.shape[1]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        yield self.samples
+
+
+class Stretch(NamedTuple):
+    """Part of a recording with the audio around it. `samples[own]` begins at sample `start`."""
+
+    samples: np.ndarray
+    own: slice
+    start: int
+
+
+def stretches(blocks: Iterable[np.ndarray], size: int, margin: int) -> Iterator[Stretch]:
+    """Cut a stream into stretches of `size` samples, with up to `margin` more on each side.
+
+    The cuts don't depend on the lengths of the blocks. The last stretch also owns what would have been its
+    margin, and an empty stream has no stretches.
+    """
+    held: list[np.ndarray] = []
+    count = lead = start = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count > lead + size + margin:
+            samples = held[0] if len(held) == 1 else np.concatenate(held)
+            yield Stretch(samples[: lead + size + margin], slice(lead, lead + size), start)
+            start += size
+            held = [samples[max(0, lead + size - margin) :]]
+            count, lead = len(held[0]), min(margin, start)
+    if count > lead:
+        yield Stretch(held[0] if len(held) == 1 else np.concatenate(held), slice(lead, count), start)
+
+
+def map_blocks(
+    function: Callable[[np.ndarray], np.ndarray],
+    blocks: Iterable[np.ndarray],
+    *,
+    size: int,
+    margin: int,
+    threads: int | None,
+) -> Iterator[np.ndarray]:
+    """Stream through a function that keeps its input's length and looks at most `margin` samples around."""
+    return ordered_map(
+        lambda stretch: function(stretch.samples)[stretch.own], stretches(blocks, size, margin), threads
+    )
