@@ -1,0 +1,84 @@
+"""The sparse solvers, on arrays. Signals and atoms are rows, and `signals ≈ codes @ atoms`."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from sparsekit.errors import SparsekitError
+from sparsekit.models.rows import as_rows
+from sparsekit.solvers.coder import Coder
+from sparsekit.solvers.table import Stop
+
+
+def solve(
+    signals: ArrayLike,
+    atoms: ArrayLike,
+    solver: str = "omp",
+    *,
+    sparsity: int | None = None,
+    max_error: ArrayLike | None = None,
+    min_gain: ArrayLike | None = None,
+    penalty: ArrayLike | None = None,
+    group_size: int = 1,
+    threads: int | None = None,
+) -> csr_array:
+    """Code (signals, dimension) over (atoms, dimension) with any solver, giving (signals, atoms).
+
+    Coding stops at whichever comes first of `sparsity` atoms, a residual of norm `max_error`, and an atom that
+    would lower the squared error by less than `min_gain`. All limits but `sparsity` may be given per signal.
+    Codes are float32 if the signals are, and float64 otherwise.
+
+    >>> solve([[3.0, 0.1]], [[1.0, 0.0], [0.0, 1.0]], "omp", sparsity=1).toarray()
+    array([[3., 0.]])
+    """
+    rows = as_rows(signals, "signals")
+    with np.errstate(over="ignore"):
+        atoms = as_rows(atoms, "atoms").astype(rows.dtype, copy=False)
+    coder = Coder(atoms, solver, group_size=group_size, threads=threads)
+    return coder.code(rows, Stop(sparsity, max_error, min_gain, penalty), threads)
+
+
+def mp(
+    signals: ArrayLike,
+    atoms: ArrayLike,
+    *,
+    sparsity: int | None = None,
+    max_error: ArrayLike | None = None,
+    threads: int | None = None,
+) -> csr_array:
+    """Matching pursuit, for `sparsity` steps or until the residual's norm is `max_error`."""
+    return solve(signals, atoms, "mp", sparsity=sparsity, max_error=max_error, threads=threads)
+
+
+def omp(
+    signals: ArrayLike,
+    atoms: ArrayLike,
+    *,
+    sparsity: int | None = None,
+    max_error: ArrayLike | None = None,
+    rule: Literal["order-recursive", "textbook"] = "order-recursive",
+    threads: int | None = None,
+) -> csr_array:
+    """Orthogonal matching pursuit, to `sparsity` atoms or until the residual's norm is `max_error`.
+
+    Each step adds the atom that lowers the residual most. The textbook rule adds the most correlated one.
+    """
+    solvers = {"order-recursive": "omp", "textbook": "omp-textbook"}
+    if rule not in solvers:
+        raise SparsekitError(f"there is no rule {rule!r}: choose from {', '.join(solvers)}")
+    return solve(signals, atoms, solvers[rule], sparsity=sparsity, max_error=max_error, threads=threads)
+
+
+def lasso(
+    signals: ArrayLike,
+    atoms: ArrayLike,
+    *,
+    penalty: ArrayLike,
+    nonnegative: bool = False,
+    threads: int | None = None,
+) -> csr_array:
+    """The code that minimises ½‖signal − code @ atoms‖² + penalty·‖code‖₁, for each signal."""
+    solver = "nonnegative-lasso" if nonnegative else "lasso"
+    return solve(signals, atoms, solver, penalty=penalty, threads=threads)

@@ -1,0 +1,81 @@
+"""Orthogonal matching pursuit: add an atom, then refit all that were chosen.
+
+The order-recursive rule (Cotter, Adler, Rao and Kreutz-Delgado, 1999) adds the atom that lowers the residual
+most. The textbook rule (Pati, Rezaiifar and Krishnaprasad, 1993) adds the one most correlated with it.
+
+Neither forms the residual. Each chosen atom gives one more orthonormal direction, and every atom's component
+along it follows from a row of the Gram matrix. A signal costs about atoms × sparsity² / 2 multiplications.
+"""
+
+import numpy as np
+
+from sparsekit.compiled import kernel
+from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
+from sparsekit.solvers.steps import Problem, gram_row, locate, strongest
+
+
+def omp(problem: Problem) -> None:
+    _pursue(problem, 0.0)
+
+
+def textbook_omp(problem: Problem) -> None:
+    _pursue(problem, 1.0)
+
+
+@kernel
+def _pursue(problem: Problem, least_divisor: float) -> None:
+    """An atom scores its squared correlation over its squared norm outside the span, or `least_divisor`."""
+    atoms, gram, dtype = problem.atoms, problem.gram, problem.atoms.dtype
+    count = len(atoms)
+    most = min(problem.sparsity, count, atoms.shape[1])
+    # The components of WIDTH atoms lie together. An odd depth spreads those groups over the cache's sets.
+    depth = most | 1
+    components = np.empty((count // WIDTH, depth, WIDTH), dtype)
+    outside, scores, spare = np.empty(count, dtype), np.empty(count, dtype), np.empty(count, dtype)
+    cholesky, along, chosen = np.empty((most, most), dtype), np.empty(most, dtype), np.empty(most, np.int64)
+
+    for signal in range(len(problem.codes)):
+        correlations = problem.correlations[signal]
+        for atom in range(count):
+            outside[atom] = 1
+        best = strongest(correlations, scores)
+        error, used = 1.0, 0
+        while error > problem.goals[signal] and scores[best] > 0 and abs(correlations[best]) > problem.noise:
+            length = np.sqrt(outside[best])
+            step = correlations[best] / length
+            if step * step < problem.min_gains[signal]:
+                break
+            for earlier in range(used):
+                cholesky[used, earlier] = components[best // WIDTH, earlier, best % WIDTH]
+            cholesky[used, used], along[used], chosen[used] = length, step, best
+            error -= step * step
+            used += 1
+            if used == most or error <= problem.goals[signal]:
+                break
+
+            outside[best] = 0
+            products, peaks = gram_row(atoms, gram, best, spare), filled(scores, 0)
+            for turn in range(0, count, WIDTH):
+                # To and fro, so that each pass starts on what the last one left in the cache.
+                start = turn if used % 2 else count - WIDTH - turn
+                component = load(products, start)
+                for earlier in range(used - 1):
+                    known = load(components, start * depth + earlier * WIDTH)
+                    component = component - known * cholesky[used - 1, earlier]
+                component = component * (1 / length)
+                store(components, start * depth + (used - 1) * WIDTH, component)
+                correlation = load(correlations, start) - component * step
+                remainder = load(outside, start) - component * component
+                divisor = if_above(remainder, least_divisor, remainder, least_divisor)
+                score = if_above(remainder, problem.dependent, correlation * correlation / divisor, 0)
+                store(correlations, start, correlation)
+                store(outside, start, remainder)
+                store(scores, start, score)
+                peaks = if_above(score, peaks, score, peaks)
+            best = locate(scores, peaks)
+
+        for last in range(used - 1, -1, -1):
+            value = along[last] / cholesky[last, last]
+            problem.codes[signal, chosen[last]] = value
+            for earlier in range(last):
+                along[earlier] -= value * cholesky[last, earlier]

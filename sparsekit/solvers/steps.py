@@ -1,0 +1,90 @@
+"""The steps that the solvers share. Atoms and signals have unit norm, and atoms come in multiples of WIDTH."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from sparsekit.compiled import kernel
+from sparsekit.solvers.lanes import WIDTH, differing, filled, if_above, largest, load, store
+
+
+class Problem(NamedTuple):
+    """A batch of signals to code, scaled to unit norm, with its stop rules scaled likewise.
+
+    A solver's job is to fill `codes`.
+    """
+
+    atoms: np.ndarray  # (atoms, dimension), padded with zero atoms
+    gram: np.ndarray  # (atoms, atoms), or with no rows if that would be too large: see `gram_row`
+    costs: np.ndarray  # (atoms,): the penalty's weight on each, which makes up for its scaling
+    signals: np.ndarray  # (signals, dimension)
+    correlations: np.ndarray  # (signals, atoms), which the solver may overwrite
+    sparsity: int
+    goals: np.ndarray  # (signals,): the squared error at which to stop
+    min_gains: np.ndarray  # (signals,)
+    penalties: np.ndarray  # (signals,)
+    group_size: int
+    noise: float  # a correlation no larger than this is rounding error
+    dependent: float  # an atom with no more squared norm than this outside a span lies in it
+    codes: np.ndarray  # (signals, atoms), zeros
+
+
+@kernel
+def gram_row(atoms: np.ndarray, gram: np.ndarray, atom: int, spare: np.ndarray) -> np.ndarray:
+    """An atom's inner products with all atoms: looked up, or worked out in `spare`."""
+    if len(gram):
+        return gram[atom]
+    for other in range(len(atoms)):
+        total = atoms.dtype.type(0)
+        for sample in range(atoms.shape[1]):
+            total += atoms[other, sample] * atoms[atom, sample]
+        spare[other] = total
+    return spare
+
+
+@kernel
+def locate(scores: np.ndarray, peaks: Any) -> int:
+    """The index of the largest score, given the largest in each lane."""
+    peak = largest(peaks)
+    index = trailing_zeros(~differing(peaks, peak)) % WIDTH
+    while scores[index] != peak and index + WIDTH < len(scores):
+        index += WIDTH
+    return index
+
+
+@kernel
+def strongest(correlations: np.ndarray, scores: np.ndarray) -> int:
+    """The index of the correlation of largest magnitude. `scores` is overwritten."""
+    peaks = filled(scores, 0)
+    for start in range(0, len(scores), WIDTH):
+        score = load(correlations, start) * load(correlations, start)
+        store(scores, start, score)
+        peaks = if_above(score, peaks, score, peaks)
+    return locate(scores, peaks)
+
+
+@kernel
+def subtract(target: np.ndarray, row: np.ndarray, amount: float) -> None:
+    """`target -= amount * row`, for lengths that are multiples of WIDTH."""
+    for start in range(0, len(target), WIDTH):
+        store(target, start, load(target, start) - load(row, start) * amount)
+
+
+@kernel
+def compress(codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray) -> tuple:
+    """Dense codes to scaled values, their columns, and the count in each row."""
+    values, columns = np.empty(codes.size, codes.dtype), np.empty(codes.size, np.int32)
+    counts, total = np.empty(len(codes), np.int64), 0
+    for row in range(len(codes)):
+        first = total
+        for start in range(0, codes.shape[1], WIDTH):
+            used = differing(load(codes, row * codes.shape[1] + start), 0)
+            while used:
+                column = start + trailing_zeros(used)
+                values[total] = codes[row, column] * (row_scales[row] * column_scales[column])
+                columns[total] = column
+                total += 1
+                used &= used - 1
+        counts[row] = total - first
+    return values, columns, counts
