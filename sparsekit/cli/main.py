@@ -1,0 +1,88 @@
+"""The `sparsekit` command. It imports only the subcommand that is asked for."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from sparsekit import __version__
+from sparsekit.cli.messages import explain, say
+from sparsekit.cli.options import Command
+from sparsekit.cli.workers import Stopped, stop_on_signals
+
+COMMANDS = (
+    *("denoise", "separate", "restore", "encode", "decode", "learn-dict"),
+    *("coherence", "detect", "learn-classes", "classify", "compare", "info"),
+)
+EXAMPLES = """
+sparsekit denoise noisy.wav -o clean.wav
+sparsekit learn-dict recordings/ -o voice.npz
+sparsekit coherence voice.npz
+eval "$(_SPARSEKIT_COMPLETE=bash_source sparsekit)"    # completion; also zsh_source and fish_source
+"""
+
+
+class Commands(Command, click.Group):
+    """Finds the command `learn-dict` as `learn_dict` in cli/learn_dict.py, and shows errors as one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        return getattr(import_module(f"sparsekit.cli.{name}"), name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.Exit:
+            raise
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            say(f"{command}: {error.format_message().rstrip('.')} (see {command} --help)")
+            ctx.exit(2)
+        except click.ClickException as error:
+            say(f"error: {error.format_message()}")
+            ctx.exit(error.exit_code)
+        except BrokenPipeError:
+            raise _Ended(getattr(signal, "SIGPIPE", signal.SIGTERM)) from None
+        except KeyboardInterrupt as interrupt:
+            raise _Ended(interrupt.signal if isinstance(interrupt, Stopped) else signal.SIGINT) from None
+        except Exception as error:
+            say(f"error: {explain(error)}")
+            ctx.exit(1)
+
+
+class _Ended(SystemExit):
+    """The run has cleared up after a signal."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(128 + number)
+        self.signal = number
+
+
+@click.group(
+    "sparsekit", cls=Commands, examples=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, message="sparsekit %(version)s")
+def sparsekit() -> None:
+    """Write audio as a few atoms from a dictionary, to clean, separate, compress and describe it."""
+
+
+def main() -> None:
+    # We run our own threads. Those of BLAS would spin as numpy loads, and then sit idle.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    stop_on_signals()
+    try:
+        sparsekit(prog_name="sparsekit")
+    except _Ended as ended:
+        # A shell leaves its loop only if its child died of the signal itself.
+        signal.signal(ended.signal, signal.SIG_DFL)
+        signal.raise_signal(ended.signal)
+        raise

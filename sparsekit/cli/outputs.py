@@ -1,0 +1,116 @@
+"""Name each input's outputs, and refuse a plan that would lose anything."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from sparsekit.cli.inputs import as_path
+from sparsekit.cli.task import Task
+from sparsekit.io.form import CONTAINERS, LOSSY_CODECS, suffix_of
+from sparsekit.io.places import STANDARD_STREAM, is_stream
+
+# What an output is. Any other kind is the suffix that its files get in a folder, such as "npz" or "png".
+AUDIO, FOLDER = "audio", "folder"
+_TEXT_KINDS = ("txt", "csv")
+
+
+class Destination(NamedTuple):
+    """The value of -o, or of a side output's option."""
+
+    name: str
+    kind: str
+
+    @property
+    def path(self) -> Path:
+        return STANDARD_STREAM if self.name == "/dev/stdout" else as_path(self.name)
+
+    def place(self, relative: Path, several: bool, format: str | None) -> Path:
+        """Where the result for the input at `relative` goes."""
+        path = self.path
+        if not (several or self.kind == FOLDER or self.name.endswith(("/", os.sep)) or path.is_dir()):
+            self._check_file(format)
+            return path
+        if is_stream(path) or path.is_file():
+            raise click.UsageError(f"{self.name} is not a folder, and these results need one")
+        suffix = suffix_of(relative)
+        if self.kind == FOLDER:
+            return path / relative.parent / (relative.stem if relative.stem.strip(".") else relative.name)
+        if self.kind != AUDIO:
+            return path / relative.with_suffix(f".{self.kind}")
+        if suffix in CONTAINERS and suffix not in LOSSY_CODECS and format in (None, suffix):
+            return path / relative
+        return path / relative.with_suffix(f".{format or 'wav'}")
+
+    def _check_file(self, format: str | None) -> None:
+        suffix = suffix_of(self.path)
+        if self.path == STANDARD_STREAM and self.kind not in _TEXT_KINDS and sys.stdout.isatty():
+            raise click.UsageError("binary output would garble the terminal: pipe it on, or name a file")
+        if self.kind != AUDIO:
+            if suffix in CONTAINERS:
+                raise click.UsageError(f"{self.name} would not hold audio: end its name in .{self.kind}")
+        elif suffix and suffix not in CONTAINERS and not format and not is_stream(self.path):
+            raise click.UsageError(f".{suffix} cannot be written: use .wav, .flac, .ogg, .opus or .mp3")
+        elif format and suffix in CONTAINERS and CONTAINERS[suffix] != CONTAINERS[format]:
+            raise click.UsageError(f"--format {format} contradicts the name {self.name}")
+
+
+def _identity(path: Path, standard: int) -> tuple[int, int] | None:
+    """What is the same for a file under all its names. `-` may have been redirected to one."""
+    with suppress(OSError, ValueError):
+        status = os.fstat(standard) if path == STANDARD_STREAM else path.stat()
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return None
+
+
+def _key(path: Path) -> str:
+    real = os.path.realpath(path)
+    return real if sys.platform == "linux" else real.casefold()
+
+
+def refuse_losses(tasks: Sequence[Task], inputs: Iterable[Path]) -> None:
+    """Raise if an output is one of `inputs`, or holds one, or if two outputs would share a name."""
+    protected = {identity: path for path in inputs if (identity := _identity(path, 0))}
+    claimed: dict[str, Task] = {}
+    for task in tasks:
+        for output in task.outputs.values():
+            for path in output.iterdir() if os.path.isdir(output) else [output]:
+                if (identity := _identity(path, 1)) in protected:
+                    raise click.UsageError(
+                        f"{output} would replace the input {protected[identity]}: write elsewhere"
+                    )
+            if (key := _key(output)) in claimed and key != os.devnull:
+                rivals = "two outputs" if claimed[key] is task else f"{claimed[key].name} and {task.name}"
+                raise click.UsageError(
+                    f"{rivals} would both be written to {output}: rename one, or run them apart"
+                )
+            claimed[key] = task
+    for key, task in claimed.items():
+        for parent in map(str, Path(key).parents):
+            if parent in claimed:
+                raise click.UsageError(
+                    f"{task.name} would be written inside the output {parent}: run them apart"
+                )
+
+
+def existing(task: Task) -> tuple[str, ...]:
+    """The names of the task's outputs that are already there."""
+    return tuple(name for name, path in task.outputs.items() if os.path.lexists(path) and not is_stream(path))
+
+
+def obstacle(path: Path, kind: str) -> str | None:
+    """Why even --force must not replace this."""
+    if path.is_dir() != (kind == FOLDER):
+        return f"{path} is in the way: move it"
+    if kind == FOLDER and any(
+        entry.is_dir() or (entry.suffix != ".wav" and not entry.name.startswith("."))
+        for entry in path.iterdir()
+    ):
+        return f"{path} holds more than WAV files, so it is not replaced: move it"
+    return None

@@ -1,0 +1,127 @@
+"""Where a batch's tasks run: in this process, in worker processes, or on a Dask cluster.
+
+Each runner yields (index, news) as it comes, where news is a task's fraction done or else its record.
+"""
+
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import Any
+
+from sparsekit.cli.task import Job, Record, Task, perform
+from sparsekit.errors import SparsekitError
+
+News = Iterator[tuple[int, float | Record]]
+
+
+class Stopped(KeyboardInterrupt):
+    """A request to stop, which unwinds the stack as Ctrl-C does, so that drafts are removed."""
+
+    def __init__(self, number: int) -> None:
+        self.signal = number
+
+
+def _stop(number: int, frame: object) -> None:
+    raise Stopped(number)
+
+
+def stop_on_signals() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # nohup
+            signal.signal(getattr(signal, name), _stop)
+
+
+def _serve(job: Job, connection: Any) -> None:
+    import multiprocessing
+
+    def follow_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    # Ctrl-C reaches the whole group. The parent passes it on, so that it comes once.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(Stopped, EOFError, ConnectionError):
+        signal.signal(signal.SIGTERM, _stop)
+        threading.Thread(target=follow_parent, daemon=True).start()
+        while True:
+            connection.send(perform(job, connection.recv(), connection.send))
+
+
+def in_processes(
+    job: Job, tasks: Sequence[Task], count: int, forking: Callable[[], AbstractContextManager[None]]
+) -> News:
+    """Unlike concurrent.futures, this knows which task a dead worker had, and goes on without it."""
+    import multiprocessing
+    from multiprocessing.connection import wait
+
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    waiting = deque(enumerate(tasks))
+    workers: dict[Any, Any] = {}
+    busy: dict[Any, int] = {}
+
+    def assign(connection: Any) -> None:
+        if waiting:
+            busy[connection], task = waiting.popleft()
+            with suppress(ConnectionError):  # reading from it will tell
+                connection.send(task)
+
+    def hire() -> None:
+        ours, theirs = context.Pipe()
+        worker = context.Process(target=_serve, args=(job, theirs), daemon=True)
+        with forking():
+            worker.start()
+            workers[ours] = worker
+        theirs.close()
+        assign(ours)
+
+    try:
+        for _ in range(count):
+            hire()
+        while busy:
+            for connection in wait(list(busy)):
+                index = busy[connection]
+                try:
+                    news = connection.recv()  # type: ignore[attr-defined]
+                except (EOFError, ConnectionError):
+                    news = tasks[index].failure("its worker was killed, or crashed: try fewer --jobs")
+                    del busy[connection]
+                    hire()
+                else:
+                    if isinstance(news, dict):
+                        del busy[connection]
+                        assign(connection)
+                yield index, news
+    finally:
+        for worker in workers.values():
+            worker.terminate()
+        for worker in workers.values():
+            worker.join()
+
+
+def on_cluster(job: Job, tasks: Sequence[Task], address: str) -> News:
+    """The scheduler gives a dead worker's tasks to the others."""
+    try:
+        import distributed
+    except ImportError:
+        raise SparsekitError("--scheduler needs Dask: install sparsekit with its extra, [cluster]") from None
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SparsekitError(f"{address}: no Dask scheduler answers: check the address ({error})") from None
+    with client:
+        # As a task of its own, the job's dictionaries are sent once and not with every file.
+        shared = client.submit(lambda: job, pure=False)
+        futures = {
+            client.submit(perform, shared, task.anchored(), pure=False): index
+            for index, task in enumerate(tasks)
+        }
+        for future in distributed.as_completed(list(futures), loop=client.loop):
+            index = futures.pop(future)
+            try:
+                yield index, future.result()
+            except Exception as error:
+                yield index, tasks[index].failure(f"the cluster could not run it: {error}")

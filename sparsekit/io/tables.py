@@ -1,0 +1,102 @@
+"""A table of numbers in text, as numpy, MATLAB, pandas, R and spreadsheets save it."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+
+Row = tuple[int, list[str]]
+
+
+def read_table(path: str | Path, source: IO[bytes]) -> np.ndarray:
+    """The numbers, without any header row or column of names."""
+    try:
+        with io.TextIOWrapper(source, "utf-8-sig", "replace") as text:
+            return _numbers(_rows(text))
+    except (SparsekitError, csv.Error) as error:
+        raise SparsekitError(f"{path}: {error}") from None
+
+
+def _lines(text: IO[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text, 1):
+        if "\0" in line:
+            raise SparsekitError("it is binary or UTF-16, not a matrix: save it as .npy, .mat or UTF-8 .csv")
+        if line.strip(" \t\n,;\x1a") and not line.lstrip().startswith(("#", "%", "sep=")):
+            yield number, line
+
+
+def _rows(text: IO[str]) -> Iterator[Row]:
+    lines = _lines(text)
+    # The second line shows the separator, since the names in a header may hold any sign.
+    start = list(itertools.islice(lines, 2))
+    separator = next((sign for sign in ";\t," if start and sign in start[-1][1]), " ")
+    for number, line in itertools.chain(start, lines):
+        line = line.replace("−", "-")
+        if separator == " ":
+            line = line.strip()
+        elif separator != ",":
+            line = line.replace(",", ".")
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield number, cells
+
+
+def _value(cell: str) -> complex | None:
+    try:
+        # MATLAB writes 1+2i, and older numpy (1+-2j).
+        return complex((cell[:-1] + "j" if cell.endswith("i") else cell).replace("+-", "-"))
+    except ValueError:
+        return None
+
+
+def _parse(number: int, cells: list[str]) -> np.ndarray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        values = [_value(cell) for cell in cells]
+    if None in values:
+        raise SparsekitError(f"line {number} has {cells[values.index(None)][:30]!r} where a number should be")
+    return np.array(values)
+
+
+def _numbers(rows: Iterator[Row]) -> np.ndarray:
+    start = list(itertools.islice(rows, 3))
+    if not start or not all(cells for _, cells in start):
+        raise SparsekitError("it holds no numbers")
+    head = start[0][1]
+    # pandas and R leave the corner empty, above a column of row names or numbers.
+    named = not head[0] or all(_value(cells[0]) is None for _, cells in start[1:] or start)
+    headed = not head[0] or all(_value(cell) is None for cell in head[named:])
+    table: list[np.ndarray] = []
+    for number, cells in itertools.chain(start[headed:], rows):
+        table.append(_parse(number, cells[named:]))
+        if len(table[-1]) != len(table[0]):
+            raise SparsekitError(
+                f"line {number} has {len(table[-1])} numbers, after lines of {len(table[0])}"
+            )
+    if not table or not len(table[0]):
+        raise SparsekitError("it holds no numbers: give a matrix as .npy, .npz, .mat or .csv")
+    matrix = np.array(table)
+    if not named and _counts(matrix[:, 0], matrix[:, 1:]):
+        matrix = matrix[:, 1:]
+    return matrix[1:] if not headed and _counts(matrix[0], matrix[1:]) else matrix
+
+
+def _counts(line: np.ndarray, rest: np.ndarray) -> bool:
+    """Whether a first row or column only numbers the others, as pandas does when they have no names."""
+    if len(line) < 3 or line[0] not in (0, 1) or np.any(np.diff(line) != 1) or np.all(rest == rest.round()):
+        return False
+    if np.abs(rest).max() > 1:
+        raise SparsekitError(
+            "its first row or column counts up, and could be labels or numbers: remove it, or save as .npy"
+        )
+    return True
