@@ -7,7 +7,7 @@ import numpy as np
 from sparsekit.transforms.framing import sine_window
 
 # A Gabor dictionary's shorter windows: how many fit in the frame end to end, and their share of its atoms.
-GABOR_SHORT_WINDOWS = {2: 0.25, 4: 0.15, 8: 0.1}
+GABOR_SHORT_WINDOWS = {2: 0.2, 4: 0.2, 8: 0.2}
 
 
 def dirac(size: int, count: int) -> np.ndarray:
