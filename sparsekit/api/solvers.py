@@ -21,14 +21,14 @@ def solve(
     max_error: ArrayLike | None = None,
     min_gain: ArrayLike | None = None,
     penalty: ArrayLike | None = None,
-    group_size: int = 1,
+    group_size: int = 2,
     threads: int | None = None,
 ) -> csr_array:
     """Code (signals, dimension) over (atoms, dimension) with any solver, giving (signals, atoms).
 
-    Coding stops at whichever comes first of `sparsity` atoms, a residual of norm `max_error`, and an atom that
-    would lower the squared error by less than `min_gain`. All limits but `sparsity` may be given per signal.
-    Codes are float32 if the signals are, and float64 otherwise.
+    Coding stops at whichever comes first of `sparsity` atoms, a residual of norm `max_error`, and an atom
+    that would lower the squared error by less than `min_gain`. All limits but `sparsity` may be given per
+    signal. Codes are float32 if the signals are, and float64 otherwise.
 
     >>> solve([[3.0, 0.1]], [[1.0, 0.0], [0.0, 1.0]], "omp", sparsity=1).toarray()
     array([[3., 0.]])

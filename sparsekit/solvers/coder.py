@@ -31,7 +31,7 @@ class Coder:
     """
 
     def __init__(
-        self, atoms: ArrayLike, solver: str = "omp", *, group_size: int = 1, threads: int | None = 1
+        self, atoms: ArrayLike, solver: str = "omp", *, group_size: int = 2, threads: int | None = 1
     ) -> None:
         self.atoms, self.solver = as_rows(atoms, "atoms"), solver
         if not len(self.atoms):
@@ -75,24 +75,22 @@ class Coder:
         self, rows: np.ndarray, sparsity: int, errors: np.ndarray, gains: np.ndarray, penalties: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         dtype = self._unit.dtype
-        signals, norms = unit_rows(rows, "signals")
+        signals, norms = unit_rows(rows.astype(np.result_type(rows, dtype), copy=False), "signals")
         signals = signals.astype(dtype, copy=False)
         divisors, epsilon = np.where(norms > 0, norms, 1), float(np.finfo(dtype).eps)
-        # The kernels see costs of at most 1, so that no scale of the atoms overflows them.
-        dearest = self._scales.max()
         with np.errstate(over="ignore"):
             problem = Problem(
                 atoms=self._unit,
                 gram=self._gram,
-                costs=(self._scales / dearest).astype(dtype),
+                costs=self._scales,
                 signals=signals,
                 correlations=signals @ self._unit.T,
                 sparsity=sparsity,
                 goals=np.where(errors < norms, (errors / divisors) ** 2 - ERROR_ROUNDING * epsilon, 1.0),
                 min_gains=gains / divisors / divisors,
-                penalties=penalties / divisors * dearest,
+                penalties=penalties / divisors,
                 group_size=self._group_size,
-                noise=CORRELATION_ROUNDING * epsilon,
+                noise=CORRELATION_ROUNDING * float(np.finfo(self.atoms.dtype).eps),
                 dependent=SPAN_ROUNDING * epsilon,
                 codes=np.zeros((len(rows), len(self._unit)), dtype),
             )

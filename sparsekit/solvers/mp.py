@@ -3,10 +3,7 @@
 import numpy as np
 
 from sparsekit.compiled import kernel
-from sparsekit.solvers.steps import Problem, gram_row, strongest, subtract
-
-# On a nearly singular dictionary the error falls so slowly that a goal might never be met.
-MOST_STEPS_PER_DIMENSION = 200
+from sparsekit.solvers.steps import MOST_STEPS_PER_DIMENSION, Problem, gram_row, strongest, subtract
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The steps that the solvers share. Atoms and signals have unit norm, and atoms come in multiples of WIDTH."""
+"""What every solver is given, and the steps that they share."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from sparsekit.compiled import kernel
 from sparsekit.solvers.lanes import WIDTH, differing, filled, if_above, largest, load, store
 
+# On a nearly singular dictionary a pursuit that doesn't refit is so slow that it might never reach a goal.
+MOST_STEPS_PER_DIMENSION = 200
+
 
 class Problem(NamedTuple):
     """A batch of signals to code, scaled to unit norm, with its stop rules scaled likewise.
@@ -15,7 +18,7 @@ class Problem(NamedTuple):
     A solver's job is to fill `codes`.
     """
 
-    atoms: np.ndarray  # (atoms, dimension), padded with zero atoms
+    atoms: np.ndarray  # (atoms, dimension), of unit norm, and then zeros up to a multiple of WIDTH
     gram: np.ndarray  # (atoms, atoms), or with no rows if that would be too large: see `gram_row`
     costs: np.ndarray  # (atoms,): the penalty's weight on each, which makes up for its scaling
     signals: np.ndarray  # (signals, dimension)

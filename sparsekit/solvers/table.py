@@ -21,16 +21,26 @@ class Solver(NamedTuple):
     function: str  # module:name, within this package
     summary: str
     stops: tuple[str, ...]
-    needs: str | None = None  # a rule that must be given. If none is named, any one will do
     double: bool = False  # whether it works in float64 whatever it is given
+    exact: bool = False  # whether it may be given no rule, and then fits the signal exactly
 
 
-_GREEDY = ("sparsity", "max_error", "min_gain")
+_GREEDY, _SPARSITY, _PENALTY = ("sparsity", "max_error", "min_gain"), ("sparsity",), ("penalty",)
 
 SOLVERS = {
     "omp": Solver("omp:omp", "orthogonal matching pursuit, order-recursive", _GREEDY),
     "omp-textbook": Solver("omp:textbook_omp", "orthogonal matching pursuit, by correlation", _GREEDY),
     "mp": Solver("mp:mp", "matching pursuit", _GREEDY),
+    "gp": Solver("gradient_pursuit:gradient_pursuit", "gradient pursuit", _GREEDY),
+    "sp": Solver("subspace_pursuit:subspace_pursuit", "subspace pursuit", _SPARSITY, double=True),
+    "cosamp": Solver("subspace_pursuit:cosamp", "compressive sampling pursuit", _SPARSITY, double=True),
+    "lasso": Solver("lasso:lasso", "LASSO", _PENALTY),
+    "nonnegative-lasso": Solver("lasso:nonnegative_lasso", "LASSO with no negative values", _PENALTY),
+    "lars": Solver("lars:lars", "the LASSO's path", ("sparsity", "max_error", "penalty")),
+    "bp": Solver("lars:lars", "basis pursuit", ("max_error",), double=True, exact=True),
+    "group-lasso": Solver("group_lasso:group_lasso", "LASSO on neighbouring atoms", _PENALTY, double=True),
+    "focuss": Solver("focuss:focuss", "FOCUSS", _PENALTY, double=True, exact=True),
+    "sbl": Solver("bayesian:bayesian", "sparse Bayesian learning", _PENALTY, double=True),
 }
 
 
@@ -46,5 +56,5 @@ def check_stop(name: str, stop: Stop) -> None:
     given = [rule for rule, value in stop._asdict().items() if value is not None]
     if unknown := [rule for rule in given if rule not in solver.stops]:
         raise SparsekitError(f"the {name} solver takes no {unknown[0]}: give {' or '.join(solver.stops)}")
-    if not given or solver.needs not in (None, *given):
-        raise SparsekitError(f"the {name} solver needs {solver.needs or ' or '.join(solver.stops)}: give it")
+    if not given and not solver.exact:
+        raise SparsekitError(f"the {name} solver needs {' or '.join(solver.stops)}: give it")
