@@ -149,12 +149,12 @@ def batch_command(
     """
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        first: list[click.Parameter] = [
-            click.Argument(["inputs"], nargs=-1, type=click.Path(readable=False), metavar=metavar),
-            *([_output_option(writes, gathers)] if writes else []),
-        ]
         name = function.__name__.replace("_", "-")
+        first: list[click.Parameter] = [_output_option(writes, gathers)] if writes else []
         command = click.command(name, cls=Command, examples=examples, params=first)(function)
+        command.params.append(
+            click.Argument(["inputs"], nargs=-1, type=click.Path(readable=False), metavar=metavar)
+        )
         kinds = {
             str(param.name): param.type.kind for param in command.params if isinstance(param.type, _Output)
         }
@@ -164,6 +164,10 @@ def batch_command(
             common = {name: settings.pop(name) for name in (str(option.name) for option in shared)}
             if common.get("force") and common["skip_existing"]:
                 raise click.UsageError("--force and --skip-existing contradict each other: give one")
+            if common["quiet"]:
+                import logging
+
+                logging.getLogger("sparsekit").setLevel(logging.ERROR)
             places = {name: place for name in kinds if (place := settings.pop(name))}
             also_read = _named_files({**settings, "list": common["files_from"]})
             batch = (Gathering if gathers else Batch)(inputs, reads, places, also_read, **common)
