@@ -1,0 +1,60 @@
+"""sparsekit decode"""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sparsekit.cli.batch import Batch
+from sparsekit.cli.options import AUDIO, batch_command
+from sparsekit.cli.ranges import Range
+from sparsekit.cli.task import Record, Task
+
+if TYPE_CHECKING:
+    from sparsekit.tasks.selection import Selection
+
+EXAMPLES = """
+sparsekit decode song.npz -o song.wav
+sparsekit decode song.npz --size :20 -o attacks.wav
+sparsekit decode song.npz --strongest 500 -o sketch.wav
+sparsekit decode song.npz --time 3:4.5 --frequency 900:1100 --invert -o no-whistle.wav
+"""
+
+
+@batch_command(examples=EXAMPLES, reads={"npz"}, writes=AUDIO, metavar="CODE...")
+@click.option(
+    "--time", type=Range(), metavar="START:END", help="Keep atoms centred in this range of seconds."
+)
+@click.option("--frequency", type=Range(), metavar="LOW:HIGH", help="Keep atoms in this range of Hz.")
+@click.option(
+    "--size", type=Range(), metavar="SHORT:LONG", help="Keep atoms that last this many milliseconds."
+)
+@click.option("--strongest", type=click.IntRange(1), metavar="N", help="Of those, keep the N strongest.")
+@click.option("--invert", is_flag=True, help="Drop the atoms chosen above, and keep the others.")
+def decode(batch: Batch, **choices: Any) -> None:
+    """Turn a code from `encode` back into audio, from all its atoms or only some.
+
+    Either side of a range may be left out.
+    """
+    from sparsekit.tasks.selection import Selection
+
+    selection = Selection(**choices)
+    if selection == Selection(invert=True):
+        raise click.UsageError("--invert needs --time, --frequency, --size or --strongest")
+    batch.run(partial(_decode, selection))
+
+
+def _decode(selection: "Selection", task: Task) -> Record:
+    from sparsekit.io.codes import load_code
+    from sparsekit.tasks import decode as decoding
+    from sparsekit.tasks.selection import select
+
+    whole, form = load_code(task.input)
+    code = select(whole, selection)
+    if whole.count and not code.count:
+        task.warn("no atom was kept, so the audio is silent: `sparsekit info` shows where the atoms lie")
+    with task.audio_writer(form) as write:
+        for index, block in enumerate(decoding.decode(code, task.threads), 1):
+            write(block)
+            task.advance(index / len(code.pieces))
+    return {"coefficients": code.count, "seconds": code.length / code.rate}
