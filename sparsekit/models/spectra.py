@@ -1,35 +1,31 @@
 """Non-negative atoms: short runs of spectrogram frames, with the analysis that made them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.transforms.bands import LOWEST_RATE, Bands
+from sparsekit.transforms.bands import Bands
 
-MOST_ATOMS = 16384
-MOST_CONTEXT = 32
-_SETTING_RANGES = {
-    "rate": (LOWEST_RATE, 384_000),
-    "seconds": (0.008, 0.256),
-    "overlap": (2, 8),
-    "width": (0.005, 0.25),
-    "exponent": (0.25, 2.0),
-}
+MOST_ATOMS = 8192
+MOST_CONTEXT = 16
+# Each stored setting, with the kinds of dtype that it may have.
+_SETTINGS = {"rate": "iu", "seconds": "f", "width": "f", "exemplars": "b"}
 
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
-    """`atoms` is (atoms, context, bands) in float32: each atom is `context` successive frames of `bands`."""
+    """`atoms` is (atoms, context, bands) in float32: each atom is `context` successive frames of `bands`.
+
+    `exemplars` are whole moments of the source, at their own levels. Other atoms are parts to be added up.
+    """
 
     atoms: np.ndarray
     bands: Bands
+    exemplars: bool = False
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _SETTING_RANGES.items():
-            if not low <= (value := getattr(self.bands, name)) <= high:
-                raise SparsekitError(f"the {name} of spectra must be from {low} to {high}, not {value}")
         atoms, count = np.asarray(self.atoms), len(self.bands.frequencies)
         if atoms.dtype.kind not in "fiu" or atoms.ndim != 3 or atoms.shape[2] != count:
             raise SparsekitError(
@@ -57,23 +53,24 @@ class Spectra:
         return unit_atoms(self.atoms).reshape(len(self.atoms), -1)
 
     def atoms_at(self, rate: int) -> np.ndarray:
-        """Unit atoms for audio at another rate: the bands that both rates have, which are the lowest."""
-        return unit_atoms(self.atoms[..., : len(replace(self.bands, rate=rate).frequencies)])
+        """The atoms for audio at another rate: the bands that both rates have, which are the lowest."""
+        return self.atoms[..., : len(replace(self.bands, rate=rate).frequencies)]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        settings = {f"spectra_{name}": np.array(getattr(self.bands, name)) for name in _SETTING_RANGES}
-        return {"spectra": self.atoms, **settings}
+        settings = asdict(self.bands) | {"exemplars": self.exemplars}
+        return {"spectra": self.atoms} | {f"spectra_{name}": np.array(settings[name]) for name in _SETTINGS}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Spectra":
         """The inverse of `to_arrays`, for arrays that hold "spectra". Other names are ignored."""
         settings = {}
-        for name, (low, _) in _SETTING_RANGES.items():
+        for name, kinds in _SETTINGS.items():
             value = arrays.get(f"spectra_{name}")
-            if value is None or value.shape or value.dtype.kind not in ("iu" if type(low) is int else "fiu"):
-                raise SparsekitError(f"spectra_{name} is missing or not one {type(low).__name__}")
+            if value is None or value.shape or value.dtype.kind not in kinds:
+                raise SparsekitError(f"spectra_{name} is missing or damaged: learn the dictionary again")
             settings[name] = value.item()
-        return cls(arrays["spectra"], Bands(**settings))
+        exemplars = settings.pop("exemplars")
+        return cls(arrays["spectra"], Bands(**settings), exemplars)
 
 
 def unit_atoms(atoms: np.ndarray) -> np.ndarray:

@@ -5,28 +5,34 @@ from functools import cached_property
 
 import numpy as np
 
+from sparsekit.errors import SparsekitError
 from sparsekit.transforms.stft import Stft
 
 LOWEST_RATE = 1000
+_RANGES = {"rate": (LOWEST_RATE, 384_000), "seconds": (0.008, 0.256), "width": (0.005, 0.25)}
+_OVERLAP = 4
 
 
 @dataclass(frozen=True)
 class Bands:
-    """Magnitudes to the power `exponent`, in frames of `seconds` that overlap `overlap` times.
+    """Magnitudes in frames of `seconds`, a quarter of a frame apart.
 
     Low bands are one FFT bin wide. From where that is less than `width` times the frequency, they widen in
     proportion: pitch never repeats so exactly that high harmonics would match bin for bin.
     """
 
     rate: int
-    seconds: float = 0.064
-    overlap: int = 4
-    width: float = 0.015
-    exponent: float = 0.7
+    seconds: float = 0.096
+    width: float = 0.025
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise SparsekitError(f"the {name} of spectra must be from {low} to {high}, not {value}")
 
     @cached_property
     def stft(self) -> Stft:
-        return Stft.lasting(self.seconds, self.rate, self.overlap)
+        return Stft.lasting(self.seconds, self.rate, _OVERLAP)
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -43,10 +49,10 @@ class Bands:
         places = np.interp(np.fft.rfftfreq(self.stft.size, 1 / self.rate), self.frequencies, np.arange(count))
         return np.maximum(1 - np.abs(np.float32(places) - np.arange(count, dtype=np.float32)[:, None]), 0)
 
-    def pool(self, power: np.ndarray) -> np.ndarray:
-        """(frames, bins) of power to (frames, bands) of compressed magnitude, as float32."""
-        return ((power @ self.weights.T) ** (self.exponent / 2)).astype(np.float32, copy=False)
+    def pool(self, spectra: np.ndarray) -> np.ndarray:
+        """An STFT of (channels, frames, bins) to the (frames, bands) of all its channels together."""
+        return np.sqrt(np.sum(spectra.real**2 + spectra.imag**2, axis=0) @ self.weights.T)
 
     def forward(self, signal: np.ndarray) -> np.ndarray:
         """(samples,) to (frames, bands)."""
-        return self.pool(np.abs(self.stft.forward(signal)) ** 2)
+        return self.pool(self.stft.forward(signal[None]))

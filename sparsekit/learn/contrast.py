@@ -1,0 +1,96 @@
+"""Learn sources against each other, from mixtures of their exemplars.
+
+Coding a mixture by each source's atoms says what a source could have played, and so goes wrong where sources
+are alike. Here a second, shared dictionary is fitted to tell them apart: a patch's code is its thresholded
+correlation with those atoms, and each atom votes on every band's owner. Where the evidence is weak, the votes
+fall back on the sources' usual shares.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsekit.solvers.convolutive import TINY, patches_of
+
+_ATOMS = 160
+_BATCH = 128
+_STEPS_PER_SOURCE = 150
+_LEARNING_RATE = 0.02
+_FLOOR = np.float32(5e-3)  # of a patch's mean power: detail below it is mostly noise
+_LEVEL_SPREAD_DB = 3.0
+_SOURCES_AT_ONCE = 2.5
+_MOST_PRESENCE = 0.93
+
+
+class Contrast(NamedTuple):
+    """`atoms` is (context * bands + 1, atoms), and `votes` (atoms + 1, sources * bands). Last rows are biases."""
+
+    context: int
+    centre: np.ndarray
+    atoms: np.ndarray
+    votes: np.ndarray
+
+    def shares(self, frames: np.ndarray) -> np.ndarray:
+        """`levelled` (frames, bands) to each source's share of their power, as (sources, frames, bands)."""
+        return self.forward(patches_of(frames**2, self.context))[2]
+
+    def forward(self, powers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The features, codes and shares of patches of power."""
+        features = _with_ones(_shapes(powers) - self.centre)
+        codes = _with_ones(np.maximum(features @ self.atoms, 0))
+        scores = (
+            (codes @ self.votes).reshape(len(powers), -1, len(self.centre) // self.context).swapaxes(0, 1)
+        )
+        odds = np.exp(np.maximum(scores - scores.max(axis=0), np.log(TINY)))
+        return features, codes, odds / odds.sum(axis=0)
+
+
+def learn_contrast(exemplars: Sequence[np.ndarray], steps: int | None = None) -> Contrast:
+    """Fit to each source's (exemplars, context, bands), by Adam on the cross-entropy of the shares."""
+    rng = np.random.default_rng(0)
+    _, context, bands = exemplars[0].shape
+    powers = [
+        np.float32((each / (np.sqrt(np.mean(np.square(each, dtype=float))) or 1)) ** 2) for each in exemplars
+    ]
+    centre = np.mean([_shapes(_mixtures(powers, rng)[0]).mean(axis=0) for _ in range(4)], axis=0)
+    atoms = rng.standard_normal((len(centre) + 1, _ATOMS), np.float32) / len(centre) ** 0.5
+    contrast = Contrast(context, centre, atoms, np.zeros((_ATOMS + 1, len(powers) * bands), np.float32))
+
+    means, squares = ([np.zeros_like(atoms), np.zeros_like(contrast.votes)] for _ in range(2))
+    steps = steps or _STEPS_PER_SOURCE * len(powers)
+    for step in range(steps):
+        rate = _LEARNING_RATE * (1 - step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5
+        gradients = _gradients(contrast, *_mixtures(powers, rng))
+        for weights, gradient, mean, square in zip(contrast[2:], gradients, means, squares, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square) + TINY**2
+            weights -= rate * mean / np.sqrt(square)
+    return contrast
+
+
+def _mixtures(powers: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A batch of mixed patches, and each source's power in their middle frames."""
+    shape = (len(powers), _BATCH, 1, 1)
+    present = rng.random(shape) < min(_MOST_PRESENCE, _SOURCES_AT_ONCE / len(powers))
+    gains = np.float32(present * 10 ** (rng.normal(0, _LEVEL_SPREAD_DB, shape) / 10))
+    sources = gains * np.stack([each[rng.integers(len(each), size=_BATCH)] for each in powers])
+    return sources.sum(axis=0).reshape(_BATCH, -1), sources[:, :, sources.shape[2] // 2]
+
+
+def _gradients(contrast: Contrast, mixed: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    features, codes, shares = contrast.forward(mixed)
+    total = truth.sum(axis=0)
+    # Each band counts by its magnitude: by power, a few loud ones would be all that is learned.
+    errors = ((shares * total - truth) / np.sqrt(total + TINY)).swapaxes(0, 1).reshape(len(mixed), -1)
+    code_errors = (errors @ contrast.votes[:-1].T) * (codes[:, :-1] > 0)
+    return features.T @ code_errors, codes.T @ errors
+
+
+def _shapes(powers: np.ndarray) -> np.ndarray:
+    """Log powers without their level, at about half of unit variance."""
+    return np.log(powers / (powers.mean(axis=1, keepdims=True) + TINY**2) + _FLOOR) / 4
+
+
+def _with_ones(rows: np.ndarray) -> np.ndarray:
+    return np.concatenate([rows, np.ones((len(rows), 1), rows.dtype)], axis=1)
