@@ -24,7 +24,7 @@ _MOST_PRESENCE = 0.93
 
 
 class Contrast(NamedTuple):
-    """`atoms` is (context * bands + 1, atoms), and `votes` (atoms + 1, sources * bands). Last rows are biases."""
+    """`atoms` is (context * bands, atoms) and `votes` (atoms, sources * bands), each with a row of biases."""
 
     context: int
     centre: np.ndarray

@@ -1,4 +1,4 @@
-"""Exemplars: atoms that are patches of the training audio itself (Gemmeke, Virtanen and Hurmalainen, 2011)."""
+"""Exemplars: patches of the training audio as atoms (Gemmeke, Virtanen and Hurmalainen, 2011)."""
 
 import numpy as np
 

@@ -18,7 +18,7 @@ def sparse_nmf(frames: np.ndarray, atoms: np.ndarray, rounds: int = 60) -> np.nd
     """
     code = ConvolutiveCode(frames, atoms)
     for _ in range(rounds):
-        code.step(narrow=False)
+        code.step(hurry=False)
         atoms = _updated(atoms, *_evidence(code, atoms))
         code.use(atoms)
     return atoms

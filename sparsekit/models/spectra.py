@@ -11,7 +11,7 @@ from sparsekit.transforms.bands import Bands
 MOST_ATOMS = 8192
 MOST_CONTEXT = 16
 # Each stored setting, with the kinds of dtype that it may have.
-_SETTINGS = {"rate": "iu", "seconds": "f", "width": "f", "exemplars": "b"}
+_SETTINGS = {"rate": "iu", "seconds": "f", "width": "f", "exemplars": "iu"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Spectra:
             )
         if not (1 <= len(atoms) <= MOST_ATOMS and 1 <= atoms.shape[1] <= MOST_CONTEXT):
             raise SparsekitError(
-                f"spectra can have 1 to {MOST_ATOMS} atoms of 1 to {MOST_CONTEXT} frames, not {atoms.shape[:2]}"
+                f"spectra have 1 to {MOST_ATOMS} atoms of 1 to {MOST_CONTEXT} frames, not {atoms.shape[:2]}"
             )
         if not (atoms.min() >= 0 and 0 < atoms.max() <= np.finfo(np.float32).max):
             raise SparsekitError("spectra must be finite, non-negative and not all zero: learn them again")
@@ -57,7 +57,7 @@ class Spectra:
         return self.atoms[..., : len(replace(self.bands, rate=rate).frequencies)]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        settings = asdict(self.bands) | {"exemplars": self.exemplars}
+        settings = asdict(self.bands) | {"exemplars": int(self.exemplars)}
         return {"spectra": self.atoms} | {f"spectra_{name}": np.array(settings[name]) for name in _SETTINGS}
 
     @classmethod
@@ -69,7 +69,7 @@ class Spectra:
             if value is None or value.shape or value.dtype.kind not in kinds:
                 raise SparsekitError(f"spectra_{name} is missing or damaged: learn the dictionary again")
             settings[name] = value.item()
-        exemplars = settings.pop("exemplars")
+        exemplars = bool(settings.pop("exemplars"))
         return cls(arrays["spectra"], Bands(**settings), exemplars)
 
 

@@ -14,9 +14,9 @@ TINY = np.float32(1e-9)
 _RUN = 16  # frames that share their choice of atoms
 _WIDE_STEPS = 5
 _KEPT_ATOMS = 256
-_MOMENTUM = 0.85
-_STRIDE = 1.5
-_FASTEST = 2.0  # in nepers a step
+_MOMENTUM = 0.8
+_STRIDE = 2.0
+_FASTEST = 1.0  # in nepers a step
 
 
 def patches_of(frames: np.ndarray, context: int) -> np.ndarray:
@@ -63,9 +63,12 @@ class ConvolutiveCode:
         self._atoms = self._rows[self._chosen]
         self._prices = (sums + self._penalty * sums.mean() + TINY)[self._chosen][:, None]
 
-    def step(self, rest: np.ndarray | np.float32 = TINY, *, narrow: bool = True) -> np.ndarray:
-        """Update, where `rest` is what other parts of the model explain. Gives frames over model, before."""
-        if narrow and self._steps == _WIDE_STEPS and len(self._rows) > _KEPT_ATOMS:
+    def step(self, rest: np.ndarray | np.float32 = TINY, *, hurry: bool = True) -> np.ndarray:
+        """Update once, where `rest` is what other parts of the model explain. Gives frames / old model.
+
+        Without `hurry` the update is the plain one, which stays stable while the atoms change too.
+        """
+        if hurry and self._steps == _WIDE_STEPS and len(self._rows) > _KEPT_ATOMS:
             self._narrow()
         self._steps += 1
 
@@ -79,9 +82,11 @@ class ConvolutiveCode:
         pull = self._patches(ratio) @ self._atoms.mT
         pull /= self._prices
         pull += TINY
-        self._velocity *= _MOMENTUM
-        self._velocity += _STRIDE * np.log(pull, out=pull)
-        self._weights *= np.exp(np.minimum(self._velocity, _FASTEST))
+        if hurry:
+            self._velocity *= _MOMENTUM
+            self._velocity += _STRIDE * np.log(pull)
+            np.exp(np.clip(self._velocity, -_FASTEST, _FASTEST, out=self._velocity), out=pull)
+        self._weights *= pull
         np.maximum(self._weights, TINY, out=self._weights)
         return ratio
 

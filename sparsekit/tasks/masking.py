@@ -1,19 +1,23 @@
-"""Split audio by shares of its spectrogram, so that the parts add up to it."""
+"""Split audio by shares of its spectrogram, so that the parts add up to it.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+Parts travel as (samples, parts, channels).
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
-from sparsekit.models.spectra import Spectra, unit_atoms
-from sparsekit.solvers.convolutive import TINY, levelled
-from sparsekit.transforms.bands import Bands
+from sparsekit.solvers.convolutive import TINY
+from sparsekit.tasks.sources import Sources
+from sparsekit.threads import ordered_map
+from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.stft import Stft
 
-# `levelled` (frames, bands) to (parts, frames, bands) that add up to 1.
-Shares = Callable[[np.ndarray], np.ndarray]
-# More frames make the coder slower and no better, as it needs more steps.
-_CODED_CONTEXT = 3
+_STRETCH_SECONDS = 20
+_STRETCH_VALUES = 1 << 22  # of all parts and channels together, which bounds the memory
+_MARGIN_FRAMES = 4
+# Between the magnitudes' ratio and Wiener's ratio of powers, since the magnitudes are only estimates.
+_SHARPNESS = 1.7
 
 
 def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
@@ -22,64 +26,74 @@ def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
     return np.ascontiguousarray(samples.T / np.float64(peak), np.float32), peak
 
 
-def common_atoms(sources: Sequence[Spectra], rate: int) -> tuple[Bands, list[np.ndarray]]:
-    """The analysis for audio at `rate`, and each source's atoms on the bands that it and all of them have."""
-    analyses = {replace(spectra.bands, rate=rate) for spectra in sources}
-    if len(analyses) > 1:
-        raise SparsekitError("the dictionaries' spectra have different frames or bands: learn them again")
-    lowest = min(rate, *(spectra.rate for spectra in sources))
-    return analyses.pop(), [spectra.atoms_at(lowest) for spectra in sources]
-
-
-def middle_frames(atoms: np.ndarray, context: int) -> np.ndarray:
-    """Atoms cut or padded to `context` frames around their middle."""
-    padded = np.pad(atoms, ((0, 0), (context, context), (0, 0)))
-    start = context + atoms.shape[1] // 2 - context // 2
-    return padded[:, start : start + context]
-
-
-def joined_atoms(sources: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The sources' atoms as one set for the coder, and the index of each one's source."""
-    context = min(_CODED_CONTEXT, max(atoms.shape[1] for atoms in sources))
-    joined = unit_atoms(np.concatenate([middle_frames(atoms, context) for atoms in sources]))
-    return joined, np.repeat(np.arange(len(sources)), [len(atoms) for atoms in sources])
-
-
-def wiener_shares(magnitudes: Sequence[np.ndarray], power: float = 2) -> np.ndarray:
-    powers = (np.stack(magnitudes) + TINY) ** power
+def shares_of(magnitudes: np.ndarray) -> np.ndarray:
+    """Estimates of (parts, frames, bands) to shares that add up to 1."""
+    powers = (magnitudes + TINY) ** _SHARPNESS
     return powers / powers.sum(axis=0)
 
 
-def known_frames(bands: Bands, spectra: np.ndarray, count: int) -> np.ndarray:
-    """The lowest `count` bands of a (channels, frames, bins) STFT, ready for the coder."""
-    return levelled(bands.pool(spectra)[:, :count])
+def split(samples: np.ndarray, sources: Sources, share: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Split (samples, channels) by `share`, which takes `Sources.frames` to (parts, frames, bands)."""
+    bands = sources.bands
+    signals, peak = at_unit_peak(samples)
+    spectra = bands.stft.forward(signals)
+    frames = sources.frames(spectra)
+    shares = _widened(share(frames), frames, len(bands.frequencies))
+    images = (spectra * (each @ bands.weights) for each in shares[:-1])
+    return with_remainder(samples, [bands.stft.inverse(image, len(samples)) for image in images], peak)
 
 
-def widened(shares: np.ndarray, frames: np.ndarray, count: int) -> np.ndarray:
+def extract(
+    samples: np.ndarray, sources: Sources, background: np.ndarray | None = None, *, adapt: bool = True
+) -> np.ndarray:
+    """Split (samples, channels) into the sources and then all else, as in `explain_with_background`."""
+    return split(
+        samples,
+        sources,
+        lambda frames: shares_of(sources.explain_with_background(frames, background, adapt=adapt)),
+    )
+
+
+def _widened(shares: np.ndarray, frames: np.ndarray, count: int) -> np.ndarray:
     """Shares of `count` bands. Those above what the atoms know follow the top of what they do know."""
     known = shares.shape[2]
-    top = slice(known * 3 // 4, known)
-    above = np.average(
-        shares[..., top], axis=2, weights=np.broadcast_to(frames[:, top], shares[..., top].shape)
-    )
+    top = frames[:, known * 3 // 4 :]
+    above = np.vecdot(shares[..., known * 3 // 4 :], top) / top.sum(axis=1)
     return np.concatenate([shares, np.repeat(above[..., None], count - known, axis=2)], axis=2)
 
 
-def split(samples: np.ndarray, bands: Bands, known: int, shares_of: Shares) -> np.ndarray:
-    """(samples, channels) to (samples, parts, channels), by shares that come from the lowest `known` bands."""
-    signals, peak = at_unit_peak(samples)
-    spectra = bands.stft.forward(signals)
-    frames = known_frames(bands, spectra, known)
-    shares = widened(shares_of(frames), frames, len(bands.frequencies))
-    parts = [bands.stft.inverse(spectra * (share @ bands.weights), len(samples)) for share in shares[:-1]]
-    return with_remainder(samples, parts, peak)
-
-
 def with_remainder(samples: np.ndarray, parts: Sequence[np.ndarray], peak: float) -> np.ndarray:
-    """Parts made `at_unit_peak`, then what they leave of the samples, as (samples, parts, channels)."""
-    result = np.empty((len(samples), len(parts) + 1, samples.shape[1]), samples.dtype)
-    result[:, -1] = samples
+    """Parts that were made `at_unit_peak`, then what they leave of the samples."""
+    result = np.empty((len(parts) + 1, *samples.shape), samples.dtype)
+    result[-1] = samples
     for index, part in enumerate(parts):
-        result[:, index] = part.T * np.float64(peak)
-        result[:, -1] -= result[:, index]
-    return result
+        result[index] = part.T * np.float64(peak)
+        result[-1] -= result[index]
+    return result.swapaxes(0, 1)
+
+
+def stretch_sizes(recording: Recording, stft: Stft, parts: int) -> tuple[int, int]:
+    """The size and the margin, in whole hops, of stretches that fit in memory when split into `parts`."""
+    margin = _MARGIN_FRAMES * stft.size
+    size = min(_STRETCH_SECONDS * recording.rate, _STRETCH_VALUES // (parts * recording.channels))
+    return max(size // stft.hop * stft.hop, 2 * margin), margin
+
+
+def blended(
+    function: Callable[[np.ndarray], np.ndarray],
+    blocks: Iterable[np.ndarray],
+    size: int,
+    margin: int,
+    threads: int | None,
+) -> Iterator[np.ndarray]:
+    """As `map_blocks`, for a function that adapts to each stretch: one result fades into the next."""
+    fade = margin // 2
+    tail = None
+    for result, own in ordered_map(
+        lambda stretch: (function(stretch.samples), stretch.own), stretches(blocks, size, margin), threads
+    ):
+        if tail is not None:
+            head = result[own.start : own.start + fade].T
+            head += (tail.T - head) * np.linspace(1, 0, fade)
+        tail = result[own.stop : own.stop + fade]
+        yield result[own]
