@@ -1,6 +1,5 @@
 """Dictionary files, and what else `-d` can name: a built-in dictionary or another program's matrix."""
 
-import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,7 +48,7 @@ def load_dictionary(
 
     `atoms_in`, "rows" or "columns", says where a foreign matrix has its atoms if their norms don't show it.
     """
-    if not os.path.isfile(name) and is_builtin(str(name)):
+    if not Path(name).is_file() and is_builtin(str(name)):
         return Dictionary(builtin_atoms(str(name), allow_complex=allow_complex), method="built-in")
     dictionary = _read(Path(name), atoms_in)
     if np.iscomplexobj(dictionary.atoms) and not allow_complex:  # type: ignore[arg-type]

@@ -1,8 +1,8 @@
 """Sparse Bayesian learning, by the fast method of Tipping and Faul (2003).
 
 Each atom's value is Gaussian with a variance of its own, and `penalty` is the noise's standard deviation. The
-variances that make the signal likeliest are mostly zero. Each step sets the one variance that gains most to its
-best value, at a cost of atoms × dimension.
+variances that make the signal likeliest are mostly zero. Each step sets the one variance that gains most to
+its best value, at a cost of atoms × dimension.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """Regularised FOCUSS (Rao, Engan, Cotter, Palmer and Kreutz-Delgado, 2003).
 
-It finds a local minimum of ½‖signal − code @ atoms‖² + 2·penalty^1.5·Σ√|code|, over unit atoms, by least squares
-that are reweighted with the last code. The first rounds cost atoms × dimension² each, until atoms drop out.
+It finds a local minimum of ½‖signal − code @ atoms‖² + 2·penalty^1.5·Σ√|code|, over unit atoms, by least
+squares that are reweighted with the last code. The first rounds cost atoms × dimension² each, until atoms
+drop out.
 """
 
 import numpy as np

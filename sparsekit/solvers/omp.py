@@ -13,17 +13,29 @@ from sparsekit.compiled import kernel
 from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
 from sparsekit.solvers.steps import Problem, gram_row, locate, strongest
 
+# In units of `Problem.dependent`: the ridge that outweighs the Gram matrix's rounding.
+RIDGE = 1 / 16
+
 
 def omp(problem: Problem) -> None:
-    _pursue(problem, 0.0)
+    _pursue_safely(problem, 0.0)
 
 
 def textbook_omp(problem: Problem) -> None:
-    _pursue(problem, 1.0)
+    _pursue_safely(problem, 1.0)
+
+
+def _pursue_safely(problem: Problem, least_divisor: float) -> None:
+    """Atoms can be all but dependent together though none is near the span of the earlier ones. Their values
+    are then huge and mostly rounding, so those signals are coded again with a ridge that holds them down."""
+    unsure = _pursue(problem, np.arange(len(problem.codes)), least_divisor, 0.0)
+    if len(unsure):
+        problem.codes[unsure], problem.correlations[unsure] = 0, problem.signals[unsure] @ problem.atoms.T
+        _pursue(problem, unsure, least_divisor, RIDGE * problem.dependent)
 
 
 @kernel
-def _pursue(problem: Problem, least_divisor: float) -> None:
+def _pursue(problem: Problem, signals: np.ndarray, least_divisor: float, ridge: float) -> np.ndarray:
     """An atom scores its squared correlation over its squared norm outside the span, or `least_divisor`."""
     atoms, gram, dtype = problem.atoms, problem.gram, problem.atoms.dtype
     count = len(atoms)
@@ -34,10 +46,11 @@ def _pursue(problem: Problem, least_divisor: float) -> None:
     outside, scores, spare = np.empty(count, dtype), np.empty(count, dtype), np.empty(count, dtype)
     cholesky, along, chosen = np.empty((most, most), dtype), np.empty(most, dtype), np.empty(most, np.int64)
 
-    for signal in range(len(problem.codes)):
+    unsure, doubts = np.empty_like(signals), 0
+    for signal in signals:
         correlations = problem.correlations[signal]
         for atom in range(count):
-            outside[atom] = 1
+            outside[atom] = 1 + ridge
         best = strongest(correlations, scores)
         error, used = 1.0, 0
         while error > problem.goals[signal] and scores[best] > 0 and abs(correlations[best]) > problem.noise:
@@ -74,8 +87,12 @@ def _pursue(problem: Problem, least_divisor: float) -> None:
                 peaks = if_above(score, peaks, score, peaks)
             best = locate(scores, peaks)
 
+        size = 0.0
         for last in range(used - 1, -1, -1):
             value = along[last] / cholesky[last, last]
-            problem.codes[signal, chosen[last]] = value
+            problem.codes[signal, chosen[last]], size = value, size + value**2
             for earlier in range(last):
                 along[earlier] -= value * cholesky[last, earlier]
+        if size * problem.dependent > 1:
+            unsure[doubts], doubts = signal, doubts + 1
+    return unsure[:doubts]

@@ -76,11 +76,11 @@ def subtract(target: np.ndarray, row: np.ndarray, amount: float) -> None:
 
 @kernel
 def compress(codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray) -> tuple:
-    """Dense codes to scaled values, their columns, and the count in each row."""
+    """Dense codes to scaled values, their columns, and where each row starts."""
     values, columns = np.empty(codes.size, codes.dtype), np.empty(codes.size, np.int32)
-    counts, total = np.empty(len(codes), np.int64), 0
+    starts, total = np.empty(len(codes) + 1, np.int32), 0
     for row in range(len(codes)):
-        first = total
+        starts[row] = total
         for start in range(0, codes.shape[1], WIDTH):
             used = differing(load(codes, row * codes.shape[1] + start), 0)
             while used:
@@ -89,5 +89,5 @@ def compress(codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarra
                 columns[total] = column
                 total += 1
                 used &= used - 1
-        counts[row] = total - first
-    return values, columns, counts
+    starts[-1] = total
+    return values, columns, starts

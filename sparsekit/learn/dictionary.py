@@ -1,0 +1,141 @@
+"""Learn a whole dictionary, waveform atoms and spectra, from recordings."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.learn.excerpts import Sample, Spans, sample_excerpts, sample_frames
+from sparsekit.learn.incoherence import check_limit
+from sparsekit.learn.spectra import learn_spectra
+from sparsekit.learn.table import MOST_ATOMS, MOST_FRAME, find_learner
+from sparsekit.learn.waveforms import Learned, default_iterations, learn_atoms
+from sparsekit.models.dictionary import HIGHEST_RATE, Dictionary
+from sparsekit.models.spectra import Spectra
+from sparsekit.solvers.coder import whole_number
+from sparsekit.transforms.bands import LOWEST_RATE
+from sparsekit.transforms.blocks import Recording
+
+FRAME_SECONDS, SHORTEST_FRAME, LONGEST_FRAME = 0.016, 64, 512
+# The default atoms are this many times the frame, up to USUAL_ATOMS, and then at least twice it.
+REDUNDANCY, USUAL_ATOMS = 4, 1024
+SAMPLES_PER_COEFFICIENT = 16
+FRAMES_PER_ATOM, FEWEST_FRAMES, MOST_FRAME_SAMPLES = 16, 4096, 1 << 24
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`n_atoms` counts what `method` learns: waveform atoms or spectra. The other kind gets its defaults."""
+
+    method: str = "ksvd"
+    n_atoms: int | None = None
+    frame: int | None = None
+    sparsity: int | None = None
+    iterations: int | None = None
+    max_coherence: float | None = None
+    rate: int | None = None
+    init: Dictionary | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        find_learner(self.method)
+        whole_number(self.seed, "the seed", 0)
+        for name, least, most in (
+            ("n_atoms", 1, MOST_ATOMS),
+            ("frame", 2, MOST_FRAME),
+            ("rate", 1, HIGHEST_RATE),
+        ):
+            if (value := getattr(self, name)) is not None and whole_number(value, name, least) > most:
+                raise SparsekitError(f"{name} must be at most {most}, not {value}")
+        if self.init and self.init.rate and self.rate not in (None, self.init.rate):
+            raise SparsekitError(f"the starting dictionary is for {self.init.rate} Hz: leave the rate out")
+        if self.frame or self.rate or (self.init and self.init.atoms is not None):
+            self.sizes(self.rate or 1)
+
+    @property
+    def for_spectra(self) -> bool:
+        return not find_learner(self.method).function
+
+    def sizes(self, rate: int) -> tuple[int, int, int]:
+        """The number of waveform atoms, their length, and the sparsity at which they are learned."""
+        count, size = None if self.for_spectra else self.n_atoms, self.frame
+        if self.init and self.init.atoms is not None:
+            shape = self.init.atoms.shape
+            if (count or shape[0], size or shape[1]) != shape:
+                raise SparsekitError(
+                    f"the starting dictionary has {shape[0]} atoms of {shape[1]} samples: leave the sizes out"
+                )
+            count, size = shape
+        size = size or min(max(2 ** round(math.log2(FRAME_SECONDS * rate)), SHORTEST_FRAME), LONGEST_FRAME)
+        count = count or (
+            size if self.method == "gad" else max(2 * size, min(REDUNDANCY * size, USUAL_ATOMS))
+        )
+        if self.max_coherence is not None:
+            check_limit(self.max_coherence, count, size)
+        return count, size, self.sparsity or max(1, min(size // SAMPLES_PER_COEFFICIENT, count // 2))
+
+
+class Checkpoint(NamedTuple):
+    """The best dictionary so far. The errors are as in `Learned`, and will come to `iterations` + 1."""
+
+    dictionary: Dictionary
+    errors: list[float]
+    error: float
+    iterations: int
+    sparsity: int
+    seconds_heard: float
+    seconds_used: float
+
+
+def learn_dictionary(
+    recordings: Iterable[tuple[Recording, Spans | None]],
+    settings: Settings,
+    callback: Callable[[Checkpoint], object] = lambda checkpoint: None,
+    threads: int | None = None,
+) -> Checkpoint:
+    """Learn from recordings, each with the spans in seconds that count, or None for all of it."""
+    rng, init = np.random.default_rng(settings.seed), settings.init
+    sample = sample_excerpts(recordings, settings.rate or (init.rate if init else None), rng)
+    count, size, sparsity = settings.sizes(sample.rate)
+    wanted = min(max(FRAMES_PER_ATOM * count, FEWEST_FRAMES), MOST_FRAME_SAMPLES // size)
+    frames = sample_frames(sample.excerpts, size, wanted, rng)
+    method = Settings.method if settings.for_spectra else settings.method
+    iterations = (
+        default_iterations(len(frames), count, size) if settings.iterations is None else settings.iterations
+    )
+    # The spectra come first, so that every checkpoint is a whole dictionary.
+    spectra = _spectra(sample, settings)
+
+    def checkpoint(learned: Learned) -> Checkpoint:
+        dictionary = Dictionary(learned.atoms, sample.rate, spectra, settings.method)
+        used = sum(map(len, sample.excerpts)) / sample.rate
+        return Checkpoint(
+            dictionary, learned.errors, learned.error, iterations, sparsity, sample.seconds_heard, used
+        )
+
+    learned = learn_atoms(
+        frames,
+        count,
+        sparsity=sparsity,
+        method=method,
+        iterations=iterations,
+        seed=settings.seed,
+        init=init.atoms if init else None,
+        max_coherence=settings.max_coherence,
+        callback=lambda learned: callback(checkpoint(learned)),
+        threads=threads,
+    )
+    return checkpoint(learned)
+
+
+def _spectra(sample: Sample, settings: Settings) -> Spectra | None:
+    method, count = (settings.method, settings.n_atoms) if settings.for_spectra else (None, None)
+    if not method and sample.rate < LOWEST_RATE:
+        return None
+    init = settings.init.spectra if settings.init else None
+    return learn_spectra(
+        sample.excerpts, sample.rate, method=method, n_atoms=count, seed=settings.seed, init=init
+    )

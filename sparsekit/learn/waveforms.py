@@ -1,0 +1,108 @@
+"""The loop that every learner of waveform atoms runs in: code, measure, improve, replace."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from sparsekit.errors import SparsekitError
+from sparsekit.learn.incoherence import check_limit, limit_coherence
+from sparsekit.learn.replacement import replace_useless
+from sparsekit.learn.round import Round
+from sparsekit.learn.start import starting_atoms
+from sparsekit.learn.table import LEARNERS, MOST_ATOMS, find_learner
+from sparsekit.models.rows import as_rows, unit_rows
+from sparsekit.solvers.coder import Coder, whole_number
+from sparsekit.solvers.table import Stop
+
+# By default a problem gets as many iterations as a few seconds of multiplications pay for, within limits.
+MULTIPLICATIONS, FEWEST_ITERATIONS, MOST_ITERATIONS = 10**10, 3, 80
+
+
+class Learned(NamedTuple):
+    """`errors` is the share of the signals' energy that OMP leaves, at the start and after each iteration.
+
+    `atoms` are the best so far, and `error` is what they left.
+    """
+
+    atoms: np.ndarray
+    errors: list[float]
+    error: float
+
+
+def learn_atoms(
+    signals: ArrayLike,
+    n_atoms: int,
+    *,
+    sparsity: int,
+    method: str = "ksvd",
+    iterations: int | None = None,
+    seed: int = 0,
+    init: ArrayLike | None = None,
+    max_coherence: float | None = None,
+    callback: Callable[[Learned], object] = lambda learned: None,
+    threads: int | None = None,
+) -> Learned:
+    """Learn (n_atoms, dimension) from (signals, dimension). `callback` hears the best so far after each round."""
+    rows, learner = _training_rows(signals), find_learner(method)
+    if not learner.function:
+        choices = ", ".join(name for name, other in LEARNERS.items() if other.function)
+        raise SparsekitError(f"{method} learns spectra, not waveform atoms: choose from {choices}")
+    module, name = learner.function.split(":")
+    improve = getattr(import_module(f"sparsekit.learn.{module}"), name)
+    if whole_number(n_atoms, "the number of atoms") > MOST_ATOMS:
+        raise SparsekitError(f"a dictionary can have at most {MOST_ATOMS} atoms, not {n_atoms}")
+    if iterations is None:
+        iterations = default_iterations(len(rows), n_atoms, rows.shape[1])
+    rounds = whole_number(iterations, "iterations", 0) if learner.iterates else 1
+    rng = np.random.default_rng(whole_number(seed, "the seed", 0))
+    if max_coherence is not None:
+        check_limit(max_coherence, n_atoms, rows.shape[1])
+
+    errors: list[float] = []
+    energy = np.vecdot(rows, rows).sum(dtype=float)
+    with threadpool_limits(1):
+        given = None if init is None else _checked_start(init, (n_atoms, rows.shape[1]))
+        atoms, trusted = starting_atoms(rows, n_atoms, sparsity, given, rng, threads)
+        atoms = atoms if max_coherence is None else limit_coherence(atoms, max_coherence, rng)
+        while True:
+            codes = Coder(atoms, threads=threads).code(rows, Stop(sparsity), threads)
+            residual = rows - codes @ atoms
+            errors.append(float(np.vecdot(residual, residual).sum(dtype=float) / energy))
+            if errors[-1] == min(errors) or not learner.by_error:
+                best, error = atoms, errors[-1]
+            callback(Learned(best, list(errors), error))
+            if len(errors) > rounds:
+                return Learned(best, errors, error)
+            state = Round(rows, atoms, codes, residual, trusted, rng, threads)
+            atoms = improve(state).astype(rows.dtype)
+            if learner.iterates:
+                replace_useless(atoms, state)
+            if max_coherence is not None:
+                atoms = limit_coherence(atoms, max_coherence, rng, state)
+
+
+def default_iterations(signals: int, atoms: int, dimension: int) -> int:
+    return min(max(MULTIPLICATIONS // (signals * atoms * dimension), FEWEST_ITERATIONS), MOST_ITERATIONS)
+
+
+def _training_rows(signals: ArrayLike) -> np.ndarray:
+    """The signals, scaled alike so that the longest has unit norm."""
+    rows = as_rows(signals, "signals")
+    unit, norms = unit_rows(rows, "signals")
+    if not norms.any():
+        raise SparsekitError("there is nothing to learn from: every signal is zero")
+    unit *= (norms / norms.max()).astype(rows.dtype)[:, None]
+    return unit
+
+
+def _checked_start(init: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+    atoms, norms = unit_rows(as_rows(init, "starting atoms"), "starting atoms")
+    if atoms.shape != shape:
+        raise SparsekitError(f"the starting atoms have shape {atoms.shape}, not {shape}")
+    if not norms.all():
+        raise SparsekitError(f"starting atom {norms.argmin()} is zero: remove it")
+    return atoms
