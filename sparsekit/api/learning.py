@@ -61,7 +61,7 @@ def learn_dict(
     seed: int = 0,
     threads: int | None = None,
 ) -> Dictionary:
-    """Waveform atoms and spectra from a recording, or from a list of arrays, as `sparsekit learn-dict` does."""
+    """Waveform atoms and spectra from a recording, or a list of them, as `sparsekit learn-dict` does."""
     several = isinstance(audio, list | tuple) and all(isinstance(clip, np.ndarray) for clip in audio)
     recordings = [(as_recording(clip, rate), None) for clip in (audio if several else [audio])]  # type: ignore[union-attr]
     settings = Settings(method, n_atoms, frame, sparsity, iterations, max_coherence, None, init, seed)

@@ -82,7 +82,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     "--labels",
     type=click.Path(exists=True, path_type=Path),
     metavar="FILE",
-    help="Learn only from the stretches in this Audacity label file, or in a folder of one NAME.txt per input.",
+    help="Learn only from the stretches in this Audacity label file, or folder of one NAME.txt per input.",
 )
 @click.option("--label", metavar="TEXT", help="Of those stretches, use only the ones with this text.")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the random choices.")

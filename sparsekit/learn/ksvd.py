@@ -21,7 +21,7 @@ CAUTION = 1.3
 
 def ksvd(state: Round) -> np.ndarray:
     atoms, uses = state.atoms.copy(), state.codes.tocsc()
-    _sweep(atoms, state.residual, uses.indptr, uses.indices, uses.data, CAUTION if state.trusted else 0.0)
+    _sweep(atoms, state.residual, uses.indptr, uses.indices, uses.data, CAUTION * state.trusted)
     return atoms
 
 
@@ -43,7 +43,7 @@ def _sweep(
     starts: np.ndarray,
     users: np.ndarray,
     values: np.ndarray,
-    caution: float,
+    cautions: np.ndarray,
 ) -> None:
     size, zero = atoms.shape[1], atoms.dtype.type(0)
     old, pull = np.empty(size, atoms.dtype), np.empty(size, atoms.dtype)
@@ -57,7 +57,7 @@ def _sweep(
                 pull[sample] += value * row[sample]
                 error += row[sample] * row[sample]
             weight, chance = weight + value**2, chance + float(value) ** 2 * error
-        strength, chance = 0.0, caution * chance
+        strength, chance = 0.0, cautions[index] * chance
         for sample in range(size):
             strength += float(pull[sample]) ** 2
         if not strength > chance:

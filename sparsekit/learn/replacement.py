@@ -20,24 +20,29 @@ BLOCK_ATOMS = 512
 
 
 def replace_useless(atoms: np.ndarray, state: Round) -> None:
-    """Change `atoms`, which are those of `state` after an update."""
+    """Change `atoms`, which are those of `state` after an update. New atoms are not trusted."""
     uses, errors = state.codes.tocsc(), np.vecdot(state.residual, state.residual)
     worth, repeats = uses.power(2).sum(axis=0), _repeats(atoms)
     weakest = np.lexsort((state.rng.random(len(atoms)), worth))[: max(1, int(WEAK_SHARE * len(atoms)))]
-    if state.trusted:
-        weakest = weakest[worth[weakest] == 0]
+    weakest = weakest[(worth[weakest] == 0) | ~state.trusted[weakest]]
     worth[repeats] = 0
     useless = np.r_[repeats, weakest[~np.isin(weakest, repeats)]]
-    burdens = (uses != 0).T @ errors
+    # How much worse its signals are coded than most, so that an atom isn't split for being popular.
+    burdens = (uses != 0).T @ (errors - np.median(errors))
     burdens[useless] = 0
     for index, parent in zip(useless, np.argsort(-burdens, kind="stable"), strict=False):
         if burdens[parent] > 0:
-            lacks = state.residual[uses.indices[uses.indptr[parent] : uses.indptr[parent + 1]]]
+            span = slice(*uses.indptr[parent : parent + 2])
+            lacks = state.residual[uses.indices[span]] * np.sign(uses.data[span])[:, None]
             direction = leading_direction(lacks)
-            if np.sum((lacks @ direction) ** 2) > LOSS * worth[index]:
-                # A trusted atom stays, and its child goes the whole way.
-                spreads = [2 * SPREAD, 0] if state.trusted else [SPREAD, -SPREAD]
+            along = (lacks @ direction).astype(float)
+            if along @ along > LOSS * worth[index]:
+                # A trusted atom stays. Its child goes further, to the side where the worst signals are.
+                spreads = (
+                    [np.copysign(1, np.sum(along**3)), 0] if state.trusted[parent] else [SPREAD, -SPREAD]
+                )
                 atoms[[index, parent]] = unit_rows(atoms[parent] + np.outer(spreads, direction))[0]
+                state.trusted[index] = False
         elif index in repeats:  # No atom is left to split.
             atoms[index] = unit_rows(state.rng.standard_normal((1, atoms.shape[1])))[0]
 

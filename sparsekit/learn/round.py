@@ -12,7 +12,7 @@ class Round(NamedTuple):
     atoms: np.ndarray  # (atoms, dimension), of unit norm
     codes: csr_array  # the signals' codes, by OMP
     residual: np.ndarray  # signals - codes @ atoms, which the learner may overwrite
-    trusted: bool  # whether the first atoms were already good, so that they should move only on evidence
+    trusted: np.ndarray  # for each atom, whether it is from a good start, and so should move only on evidence
     rng: np.random.Generator
     threads: int | None
 

@@ -46,7 +46,7 @@ def learn_atoms(
     callback: Callable[[Learned], object] = lambda learned: None,
     threads: int | None = None,
 ) -> Learned:
-    """Learn (n_atoms, dimension) from (signals, dimension). `callback` hears the best so far after each round."""
+    """Learn (n_atoms, dimension) from (signals, dimension). `callback` hears each round's best."""
     rows, learner = _training_rows(signals), find_learner(method)
     if not learner.function:
         choices = ", ".join(name for name, other in LEARNERS.items() if other.function)
@@ -66,7 +66,8 @@ def learn_atoms(
     energy = np.vecdot(rows, rows).sum(dtype=float)
     with threadpool_limits(1):
         given = None if init is None else _checked_start(init, (n_atoms, rows.shape[1]))
-        atoms, trusted = starting_atoms(rows, n_atoms, sparsity, given, rng, threads)
+        atoms, is_good = starting_atoms(rows, n_atoms, sparsity, given, rng, threads)
+        trusted = np.full(n_atoms, is_good)
         atoms = atoms if max_coherence is None else limit_coherence(atoms, max_coherence, rng)
         while True:
             codes = Coder(atoms, threads=threads).code(rows, Stop(sparsity), threads)

@@ -108,7 +108,7 @@ def dismiss(active: ActiveSet, used: int, place: int) -> None:
 
 @kernel
 def first_to_vanish(active: ActiveSet, used: int, speed: float, step: float) -> tuple[int, float]:
-    """As `values` move by speed × mix for `step`: the first member to reach zero and when, or -1 and `step`."""
+    """As values move by speed × mix for `step`: the first to reach zero and when, or -1 and `step`."""
     first = -1
     for place in range(used):
         size, fall = (
