@@ -11,6 +11,10 @@ import numpy as np
 
 from sparsekit.threads import ordered_map
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands every scratch
+# array back to the system, and faulting them in again takes up to a third of a job's time.
+np.empty(31 << 20, np.uint8)
+
 
 class Recording(Protocol):
     """A file, a pipe or an array. Each call of `blocks` starts again from the first sample."""
@@ -37,6 +41,17 @@ class ArrayRecording:
 
     def blocks(self) -> Iterator[np.ndarray]:
         yield self.samples
+
+
+def energy(samples: np.ndarray) -> float:
+    """The sum of squares, in float64."""
+    return float(np.einsum("i,i", samples.ravel(), samples.ravel(), dtype=float))
+
+
+def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak."""
+    peak = max(samples.max(initial=0), -samples.min(initial=0)) or samples.dtype.type(1)
+    return np.divide(samples.T, peak, out=np.empty(samples.T.shape, np.float32)), float(peak)
 
 
 class Stretch(NamedTuple):

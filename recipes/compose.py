@@ -1,0 +1,73 @@
+"""Write short pieces of random music, from which the speech model learns what not to remove.
+
+Usage: python recipes/compose.py SOUNDFONT FOLDER [PIECES]. It needs mido and the fluidsynth program.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import mido
+import numpy as np
+import soundfile
+
+SECONDS = 5
+TICKS_PER_SECOND = 960  # at MIDI's default tempo and resolution
+DRUM_CHANNEL = 9
+SCALES = [(0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 3, 5, 7, 10)]
+# General MIDI's instruments, without the sound effects, and with the voices three times more.
+PROGRAMS = [*range(96), *range(104, 119), *[52, 53, 54] * 3]
+
+
+def part(rng, channel, beat, pitches):
+    """One player's messages, each with its time in seconds."""
+    yield 0, mido.Message("program_change", channel=channel, program=int(rng.choice(PROGRAMS)))
+    yield (
+        0,
+        mido.Message("control_change", channel=channel, control=1, value=int(rng.choice([0, 0, 40, 110]))),
+    )
+    drums = channel == DRUM_CHANNEL
+    kit = rng.integers(35, 82, 4).tolist() if rng.random() < 0.4 else [36, 38, 42, 42, 46]
+    pace = beat * rng.choice([0.25, 0.5] if drums else [0.25, 0.5, 0.5, 1, 1, 2, 4])
+    place, voices, time = rng.integers(4, len(pitches) - 8), rng.choice([1, 1, 2, 3]), 0.0
+    while time < SECONDS:
+        length = pace * rng.choice([1, 1, 1, 2])
+        place = np.clip(place + rng.integers(-2, 3), 0, len(pitches) - 5)
+        for note in rng.choice(kit, voices) if drums else pitches[place : place + 2 * voices : 2]:
+            key = {"channel": channel, "note": int(note)}
+            yield time, mido.Message("note_on", velocity=int(rng.integers(60, 120)), **key)
+            yield time + length * rng.uniform(0.7, 1), mido.Message("note_off", **key)
+        time += length
+
+
+def piece(rng):
+    scale, key = SCALES[rng.integers(len(SCALES))], rng.integers(12)
+    pitches = [note for note in range(33, 96) if (note - key) % 12 in scale]
+    channels = [*range(rng.choice([1, 1, 2, 3, 5])), *[DRUM_CHANNEL] * (rng.random() < 0.4)]
+    beat = rng.uniform(0.35, 0.9)
+    events = sorted(
+        (event for channel in channels for event in part(rng, channel, beat, pitches)), key=lambda e: e[0]
+    )
+    ticks = np.diff([round(time * TICKS_PER_SECOND) for time, _ in events], prepend=0)
+    messages = (message.copy(time=int(wait)) for wait, (_, message) in zip(ticks, events, strict=True))
+    return mido.MidiFile(tracks=[mido.MidiTrack(messages)])
+
+
+def main(soundfont, folder, pieces=300):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        score, take = f"{scratch}/score.mid", f"{scratch}/take.wav"
+        for index in range(int(pieces)):
+            piece(np.random.default_rng(index)).save(score)
+            options = ["-niq", "-r", "16000", "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
+            subprocess.run(
+                ["fluidsynth", *options, "-F", take, soundfont, score], check=True, capture_output=True
+            )
+            audio, rate = soundfile.read(take, frames=SECONDS * 16000)
+            if peak := np.abs(audio).max():
+                soundfile.write(f"{folder}/{index}.flac", audio.mean(axis=1) * 0.9 / peak, rate)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

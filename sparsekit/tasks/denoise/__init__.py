@@ -1,0 +1,4 @@
+"""Take noise out of a recording. `stream.denoise` is the way in."""
+
+DEFAULT_ATTENUATION = 40.0  # dB
+METHODS = ("spectra", "omp")  # of using a dictionary

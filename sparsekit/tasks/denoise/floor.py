@@ -1,0 +1,141 @@
+"""Find a recording's steady noise, whether or not it has a pause.
+
+Noise is what is left in the gaps of a sparse signal, between its partials and between its notes. It shows as
+a shelf: a level that a band keeps coming back to, flat across its bins. The tail of a note has no such level,
+and a held note is not flat. Where every band is on its shelf at once there is a pause, which tells more.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsekit.transforms.resolutions import Resolutions
+from sparsekit.transforms.tracking import mirrored, pooled, running, running_mean
+
+FRAME_SECONDS = 0.128
+STEP_FRAMES = 16  # between estimates
+_WINDOW = 80  # pairs of frames behind each estimate
+_SPREAD = 3  # estimates on each side
+REACH_STEPS = _WINDOW // STEP_FRAMES + _SPREAD + 1
+_NARROWEST_BAND, _BAND_GROWTH = 8, 1.2
+
+# Levels are natural logarithms of power. These were chosen on music, mixed with hiss and with real noises.
+_SHELF_DEVIATIONS = 2.5  # of a tile's level from chance alone, within which it is on the shelf
+_SHELF_SHARES = (0.15, 0.55)  # of the time on the shelf, from no trust in it to full trust
+_DOUBT = 2.0  # how far an untrusted shelf is lowered
+_PEAKINESS = 0.6  # the most that noise's mean lies over its harmonic mean
+_PEAK_DOUBT = 0.25
+_SLOPE = 1.0  # the most that a band's noise lies over the next band's
+_SHELF_GAIN = 1.6
+_PAUSE_EXCESS = 0.8  # over the bands' lowest levels, at which a moment is no pause
+_PAUSE_NEAR = 0.15
+_PAUSE_CONTRAST = 2.25  # under the mean level, at which a pause is sure
+_PAUSE_LINES = 1.0  # of power in narrow lines, at which a pause is taken for a soft note
+_LINE = 6.0
+_PAUSE_GAIN = 1.3
+
+
+class Floor(NamedTuple):
+    """Noise power as (steps, bins), where a step is `step` samples. A single step stands for all time."""
+
+    power: np.ndarray
+    step: int
+
+    def at(self, places: np.ndarray, bins: int) -> np.ndarray:
+        """The power at some samples, in the bins of another STFT of the same `Resolutions`."""
+        power, own = self.power, self.power.shape[1] - 1
+        if bins - 1 < own:
+            ratio = own // (bins - 1)
+            power = pooled(mirrored(power.T, ratio // 2, ratio), ratio)[:bins].T
+        else:
+            power = power[:, np.rint(np.linspace(0, own, bins)).astype(int)]
+        return np.ascontiguousarray(power)[np.minimum(places // self.step, len(power) - 1)]
+
+    def louder(self, gain: float) -> "Floor":
+        return Floor(self.power * np.float32(min(gain, 1e6) ** 2), self.step)
+
+
+class _Bands:
+    def __init__(self, bins: int) -> None:
+        edges = [0]
+        while (
+            edge := max(edges[-1] + _NARROWEST_BAND, int(edges[-1] * _BAND_GROWTH))
+        ) < bins - _NARROWEST_BAND:
+            edges.append(edge)
+        self.starts, self.widths = np.array(edges), np.diff([*edges, bins]).astype(np.float32)
+        self.deviation = 0.85 / np.sqrt(self.widths)  # of a tile's level, in Gaussian noise
+        self._bins, self._centres = np.arange(bins), self.starts + (self.widths - 1) / 2
+
+    def means(self, power: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(power, self.starts, axis=-1) / self.widths
+
+    def power_of(self, levels: np.ndarray) -> np.ndarray:
+        return np.exp(np.interp(self._bins, self._centres, levels).astype(np.float32))
+
+
+_bands = cache(_Bands)
+
+
+def measure_floor(noise: np.ndarray, resolutions: Resolutions) -> Floor:
+    """From a signal that is all noise."""
+    stft = resolutions.lasting(FRAME_SECONDS)
+    power = np.square(np.abs(stft.forward(noise))).sum(axis=0) * (stft.hop / len(noise))
+    return Floor(_PAUSE_GAIN * running_mean(power, 1)[None], 1)
+
+
+def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
+    stft = resolutions.lasting(FRAME_SECONDS)
+    power = np.square(np.abs(stft.forward(signal)))[1:-2]  # the frames at the ends are partly padding
+    step, bands = STEP_FRAMES * stft.hop, _bands(stft.bins)
+    if len(power) < 8:  # too short to tell noise from signal
+        return Floor(np.zeros((1, stft.bins), np.float32), step)
+    pairs = pooled(power, 2) + np.float32(1e-24)
+    tiles = (pairs[1:] + pairs[:-1]) / 2
+    # Partials hardly move a harmonic mean. That of noise, over four frames, is 3/4 of its power.
+    levels, between = np.log(bands.means(tiles)), np.log(4 / 3 / bands.means(1 / tiles))
+    sounding = levels.max(axis=1) > -50  # digital silence is an edit, and says nothing about the noise
+    sounding = running(np.minimum, sounding, 2)
+
+    estimates = np.zeros((-(-len(signal) // step), stft.bins), np.float32)
+    for index, estimate in enumerate(estimates):
+        first = max(0, min((2 * index + 1) * STEP_FRAMES // 4 - _WINDOW // 2, len(tiles) - _WINDOW))
+        window = first + np.flatnonzero(sounding[first : first + _WINDOW])
+        if len(window) > 2:
+            shelf, trusted = _shelf(levels[window], between[window], bands)
+            pause = _pause(tiles, window, levels[window], shelf, bands)
+            np.maximum(_SHELF_GAIN * bands.power_of(trusted), _PAUSE_GAIN * pause, out=estimate)
+    # Each window finds its lowest noise, so the highest of those around a moment follows a rise promptly.
+    return Floor(running(np.maximum, estimates, _SPREAD), step)
+
+
+def _shelf(levels: np.ndarray, between: np.ndarray, bands: _Bands) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's level on its shelf, and that level lowered as far as the shelf is in doubt."""
+    on_shelf = between < between.min(axis=0) + _SHELF_DEVIATIONS * bands.deviation + 0.15
+    count = on_shelf.sum(axis=0)
+    shelf = (between * on_shelf).sum(axis=0) / count
+    peakiness = (levels * on_shelf).sum(axis=0) / count - shelf
+    doubt = running_mean(np.interp(count / len(levels), _SHELF_SHARES, (_DOUBT, 0)), 2)
+    trusted = shelf - doubt - _PEAK_DOUBT * np.maximum(peakiness - _PEAKINESS, 0)
+    # A bass note fills the few bins of its band.
+    trusted[:-1] = np.minimum(trusted[:-1], trusted[1:] + _SLOPE)
+    trusted[:-1] = np.minimum(trusted[:-1], trusted[1:] + _SLOPE)
+    return shelf, trusted
+
+
+def _pause(
+    tiles: np.ndarray, window: np.ndarray, levels: np.ndarray, shelf: np.ndarray, bands: _Bands
+) -> np.ndarray:
+    """The spectrum of the window's best pause, scaled by how surely it is one."""
+    lowest = levels.min(axis=0)
+    weights = np.sqrt(np.exp(lowest) * bands.widths)
+    excess = np.sqrt(np.maximum(levels - lowest - 2 * bands.deviation, 0) ** 2 @ weights / weights.sum())
+    excess = np.maximum(excess[1:], excess[:-1])  # a pause lasts
+    chosen = np.flatnonzero(excess < excess.min() + _PAUSE_NEAR)
+    spectrum = running_mean(tiles[window[np.union1d(chosen, chosen + 1)]].mean(axis=0), 1)
+    contrast = np.log(np.exp(levels).mean(axis=0) @ bands.widths / spectrum.sum())
+    lines = np.log(spectrum.sum() / np.minimum(spectrum, _LINE * bands.power_of(shelf)).sum())
+    tests = np.array(
+        [1 - excess.min() / _PAUSE_EXCESS, contrast / _PAUSE_CONTRAST - 0.5, 1 - lines / _PAUSE_LINES]
+    )
+    return spectrum * np.float32(np.clip(2 * tests, 0, 1).prod())

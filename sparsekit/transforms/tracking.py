@@ -1,0 +1,37 @@
+"""Running statistics along the first axis, each from a finite stretch around its place."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+def pooled(values: np.ndarray, count: int) -> np.ndarray:
+    """The mean of each `count` rows in turn. A short last group is filled from the rows before it."""
+    if missing := -len(values) % count:
+        values = mirrored(values, 0, missing)
+    return values.reshape(-1, count, *values.shape[1:]).mean(axis=1)
+
+
+def mirrored(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    """`values` with more rows at each end, which look like their neighbours where zeros would not."""
+    places = np.arange(-before, len(values) + after) % (2 * len(values))
+    return values[np.minimum(places, 2 * len(values) - 1 - places)]
+
+
+def running(combine: Callable[..., np.ndarray], values: np.ndarray, reach: int) -> np.ndarray:
+    """Combine each row with those up to `reach` away, in log(reach) passes.
+
+    A cumulative sum would be quicker, but a loud passage would leave its rounding in every quiet one after it.
+    """
+    width, length = 2 * reach + 1, len(values)
+    spans, span = mirrored(values, reach, reach), 1
+    result, covered = spans[:length], 1
+    while covered < width:
+        spans, span = combine(spans[:-span], spans[span:]), 2 * span
+        if width & span:
+            result, covered = combine(result, spans[covered : covered + length]), covered + span
+    return result
+
+
+def running_mean(values: np.ndarray, reach: int) -> np.ndarray:
+    return running(np.add, values, reach) / (2 * reach + 1)
