@@ -16,11 +16,15 @@ from sparsekit.solvers.convolutive import TINY, patches_of
 _ATOMS = 160
 _BATCH = 128
 _STEPS_PER_SOURCE = 150
-_LEARNING_RATE = 0.02
-_FLOOR = np.float32(5e-3)  # of a patch's mean power: detail below it is mostly noise
+_LEARNING_RATE = 0.01
+_LOUDNESS_BIAS = 0.75
+# The exemplars are few, and what is learned from them is surer than it should be of new audio.
+_DECAY = 0.2
+_CONFIDENCE = 0.85
+_FLOOR = np.float32(0.02)  # of a patch's mean power: detail below it is mostly noise
 _LEVEL_SPREAD_DB = 3.0
 _SOURCES_AT_ONCE = 2.5
-_MOST_PRESENCE = 0.93
+_MOST_PRESENCE = 0.97
 
 
 class Contrast(NamedTuple):
@@ -47,7 +51,7 @@ class Contrast(NamedTuple):
 
 
 def learn_contrast(exemplars: Sequence[np.ndarray], steps: int | None = None) -> Contrast:
-    """Fit to each source's (exemplars, context, bands), by Adam on the cross-entropy of the shares."""
+    """Fit to each source's (exemplars, context, bands), by AdamW on the cross-entropy of the shares."""
     rng = np.random.default_rng(0)
     _, context, bands = exemplars[0].shape
     powers = [
@@ -66,7 +70,8 @@ def learn_contrast(exemplars: Sequence[np.ndarray], steps: int | None = None) ->
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square) + TINY**2
             weights -= rate * mean / np.sqrt(square)
-    return contrast
+            weights[:-1] *= 1 - _DECAY * rate
+    return contrast._replace(votes=_CONFIDENCE * contrast.votes)
 
 
 def _mixtures(powers: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -81,8 +86,9 @@ def _mixtures(powers: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[n
 def _gradients(contrast: Contrast, mixed: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     features, codes, shares = contrast.forward(mixed)
     total = truth.sum(axis=0)
-    # Each band counts by its magnitude: by power, a few loud ones would be all that is learned.
-    errors = ((shares * total - truth) / np.sqrt(total + TINY)).swapaxes(0, 1).reshape(len(mixed), -1)
+    # If each band counted by its whole power, a few loud ones would be all that is learned.
+    errors = (shares * total - truth) * (total + TINY) ** (_LOUDNESS_BIAS - 1)
+    errors = errors.swapaxes(0, 1).reshape(len(mixed), -1)
     code_errors = (errors @ contrast.votes[:-1].T) * (codes[:, :-1] > 0)
     return features.T @ code_errors, codes.T @ errors
 

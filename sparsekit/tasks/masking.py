@@ -10,7 +10,7 @@ import numpy as np
 from sparsekit.solvers.convolutive import TINY
 from sparsekit.tasks.sources import Sources
 from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.stft import Stft
 
 _STRETCH_SECONDS = 20
@@ -18,12 +18,6 @@ _STRETCH_VALUES = 1 << 22  # of all parts and channels together, which bounds th
 _MARGIN_FRAMES = 4
 # Between the magnitudes' ratio and Wiener's ratio of powers, since the magnitudes are only estimates.
 _SHARPNESS = 1.7
-
-
-def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
-    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak."""
-    peak = float(np.abs(samples).max(initial=0)) or 1.0
-    return np.ascontiguousarray(samples.T / np.float64(peak), np.float32), peak
 
 
 def shares_of(magnitudes: np.ndarray) -> np.ndarray:

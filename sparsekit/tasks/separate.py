@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_limits
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.contrast import Contrast, learn_contrast
 from sparsekit.models.spectra import Spectra
-from sparsekit.tasks.masking import at_unit_peak, blended, extract, shares_of, split, stretch_sizes
+from sparsekit.tasks.masking import blended, extract, shares_of, split, stretch_sizes
 from sparsekit.tasks.sources import Sources
 from sparsekit.tasks.spatial import find_scene
 from sparsekit.transforms.bands import LOWEST_RATE
-from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.stft import Stft
 
 BLIND_METHODS = ("panned", "room")

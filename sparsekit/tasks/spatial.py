@@ -8,7 +8,8 @@ from sparsekit.learn.demixing import learn_demixing
 from sparsekit.learn.directions import Direction, Points, central_direction, find_directions, purest_points
 from sparsekit.solvers.convolutive import TINY
 from sparsekit.solvers.spatial import recover_sources
-from sparsekit.tasks.masking import at_unit_peak, with_remainder
+from sparsekit.tasks.masking import with_remainder
+from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.stft import Stft
 
 _PANNED_FRAME_SECONDS = 0.096
