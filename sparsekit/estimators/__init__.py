@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
 from sparsekit.estimators.coding import KSVD, SparseCoder
+from sparsekit.estimators.net import SparseCodedNet
 
-__all__ = ["KSVD", "SparseCoder"]
+__all__ = ["KSVD", "SparseCodedNet", "SparseCoder"]

@@ -60,7 +60,7 @@ def sample_excerpts(
     for source, (recording, spans) in enumerate(recordings):
         for start, samples in _pieces(recording, spans):
             if samples.any():
-                piece = _Piece(rng.random(), source, start, recording.rate, _mono(samples))
+                piece = _Piece(rng.random(), source, start, recording.rate, mono(samples))
                 heapq.heappush(kept, piece)
                 heard[recording.rate] += len(samples)
                 load += share(piece)
@@ -84,7 +84,7 @@ def _pieces(recording: Recording, spans: Spans | None) -> Iterator[tuple[int, np
             yield start + first, samples[first:end]
 
 
-def _mono(samples: np.ndarray) -> np.ndarray:
+def mono(samples: np.ndarray) -> np.ndarray:
     """The mean of the channels, or the loudest of them if they mostly cancel."""
     peak = np.abs(samples).max()
     if not np.finfo(np.float32).tiny ** 0.5 < peak < np.finfo(np.float32).max ** 0.25:

@@ -1,0 +1,57 @@
+"""Learning and giving labels, on arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from sparsekit.api.arrays import as_recording
+from sparsekit.errors import SparsekitError
+from sparsekit.io.classifiers import load_classifier, save_classifier
+from sparsekit.models.classifier import Classifier
+from sparsekit.tasks import learn_classes as learning
+from sparsekit.tasks.classify import Judge, Verdict
+
+__all__ = ["classify", "learn_classes", "load_classifier", "save_classifier"]
+
+
+def learn_classes(
+    clips: Sequence[ArrayLike],
+    labels: Sequence[object],
+    rate: int,
+    *,
+    method: str = "net",
+    unlabelled: Sequence[ArrayLike] = (),
+    threads: int | None = None,
+    **settings: Any,
+) -> Classifier:
+    """Learn from recordings, with a label for each. The result's `.accuracy` is by cross-validation.
+
+    The `settings` of a "net" are `n_atoms`, `solver`, `sparsity`, `layers`, `fine_tune` and `seed`. Those of
+    "exemplar" are `n_atoms`, `noise`, which is a `Dictionary`, and `seed`.
+    """
+    if len(clips) != len(labels):
+        raise SparsekitError(
+            f"there are {len(clips)} clips and {len(labels)} labels: give one label for each"
+        )
+    recordings = [as_recording(clip, rate) for clip in clips]
+    labelled = [
+        learning.Labelled(recording, str(label), len(recording.samples) / rate)
+        for recording, label in zip(recordings, labels, strict=True)
+    ]
+    chosen = learning.settings_for(method, bool(len(unlabelled)), settings)
+    others = [as_recording(clip, rate) for clip in unlabelled]
+    return learning.learn_classes(labelled, chosen, unlabelled=others, threads=threads).classifier
+
+
+def classify(
+    audio: ArrayLike,
+    rate: int,
+    classifier: Classifier,
+    *,
+    window: float | None = None,
+    min_probability: float = 0,
+    threads: int | None = None,
+) -> Verdict:
+    """The recording's `.label` and `.probability`, and with `window` in seconds the same for its `.windows`."""
+    return Judge(classifier, window, min_probability).classify(as_recording(audio, rate), threads)

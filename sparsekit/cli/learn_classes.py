@@ -1,0 +1,143 @@
+"""`sparsekit learn-classes`."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sparsekit.cli.batch import Gathering, Source
+from sparsekit.cli.messages import say
+from sparsekit.cli.options import batch_command, side_output
+from sparsekit.cli.progress import progress_bar
+from sparsekit.errors import SparsekitError
+from sparsekit.io.places import new_file
+
+if TYPE_CHECKING:
+    from sparsekit.tasks.learn_classes import Outcome
+
+EXAMPLES = """
+sparsekit learn-classes sounds/ -o sounds.npz    # sounds/dog/*.wav, sounds/rain/*.wav, ...
+sparsekit learn-classes dog/ rain/ -o sounds.npz --plot confusion.png
+sparsekit learn-classes calls/ --unlabelled field/ --layers 2 -o calls.npz
+sparsekit learn-classes words/ --method exemplar --noise street.npz -o words.npz
+"""
+
+
+@batch_command(writes="npz", gathers=True, examples=EXAMPLES, metavar="DIR...")
+@click.option(
+    "--method",
+    type=click.Choice(["net", "exemplar"]),
+    default="net",
+    show_default=True,
+    help="net: a softmax on pooled sparse codes. exemplar: the class whose exemplars explain the sound best.",
+)
+@click.option(
+    "--atoms",
+    "n_atoms",
+    type=click.IntRange(1),
+    metavar="K",
+    help="Atoms in the net's largest dictionary, or exemplars per class.  [default: 512, or 2000 in all]",
+)
+@click.option(
+    "--solver", type=click.Choice(["omp", "lars"]), help="Net: how patches are coded.  [default: omp]"
+)
+@click.option("--sparsity", type=click.IntRange(1), metavar="S", help="Net: atoms per patch.  [default: 3]")
+@click.option(
+    "--layers", type=click.IntRange(1, 2), metavar="N", help="Net: 2 codes the codes again.  [default: 1]"
+)
+@click.option(
+    "--fine-tune",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Net: the most rounds of tuning the atoms for the labels.  [default: 3]",
+)
+@click.option(
+    "--unlabelled",
+    type=click.Path(exists=True),
+    multiple=True,
+    metavar="DIR",
+    help="Net: more audio to learn the dictionaries from. Repeatable.",
+)
+@click.option(
+    "--noise", metavar="DICT", help="Exemplar: a dictionary of the noise to expect, from learn-dict."
+)
+@click.option(
+    "--rate",
+    type=click.IntRange(1, 384_000),
+    metavar="HZ",
+    help="Sample rate.  [default: most of the audio's]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the random choices.")
+@side_output("--plot", kind="png", help="Draw the confusion matrix, as PNG, SVG or PDF.")
+def learn_classes(
+    batch: Gathering,
+    method: str,
+    unlabelled: tuple[str, ...],
+    noise: str | None,
+    rate: int | None,
+    **options: Any,
+) -> None:
+    """Learn to label recordings, from a folder per label.
+
+    Give one folder that holds those folders, or name each. The accuracy is by five-fold cross-validation.
+    """
+    from sparsekit.io.classifiers import save_classifier
+    from sparsekit.io.dictionaries import load_dictionary
+    from sparsekit.tasks import learn_classes as learning
+
+    options["noise"] = load_dictionary(noise) if noise else None
+    try:
+        settings = learning.settings_for(method, bool(unlabelled), options)
+        if plot := batch.outputs.get("plot"):
+            from sparsekit.plots import confusion, figures
+
+            figures.figure_format(plot)
+    except SparsekitError as error:
+        raise click.UsageError(str(error)) from None
+    labelled = [
+        learning.Labelled(source, _label(batch, source), (source.frames or 0) / source.rate)
+        for source in batch.recordings
+    ]
+    others = replace(batch, inputs=unlabelled, files_from=None)
+    # Planning its outputs refuses one that would replace an unlabelled file.
+    extra = others.recordings if unlabelled and others.outputs else []
+    with progress_bar("learn-classes", 1, batch.quiet) as bar:
+        outcome = learning.learn_classes(
+            labelled, settings, unlabelled=extra, rate=rate, report=bar.update, threads=batch.threads
+        )
+    for source in extra:
+        if source.failure:
+            raise SparsekitError(f"{source.path}: {source.failure['error']}")
+    save_classifier(outcome.classifier, batch.output)
+    if plot:
+        with new_file(plot) as file:
+            figures.save_figure(confusion.confusion_figure(outcome.classifier), file, plot)
+    _report(batch, outcome)
+
+
+def _label(batch: Gathering, source: Source) -> str:
+    """The top folder within the one that was given, or the folder itself among several."""
+    path = str(source.path)
+    if path in batch.inputs or batch.files_from:
+        return os.path.basename(os.path.dirname(os.path.abspath(path)))
+    if len(source.relative.parts) < 2:
+        raise SparsekitError(f"{path} has no label: move it into a folder that is named after one")
+    return source.relative.parts[0]
+
+
+def _report(batch: Gathering, outcome: "Outcome") -> None:
+    classifier, accuracy = outcome.classifier, outcome.classifier.accuracy
+    for index in outcome.silent:
+        batch.recordings[index].task.warn("it is silent, so nothing was learned from it")
+    validated, rounds = int(classifier.confusion.sum()), max(0, len(outcome.losses) - 1)
+    if not (batch.quiet or batch.json):
+        verdict = "too few examples to validate"
+        if accuracy is not None:
+            verdict = f"cross-validated accuracy {accuracy:.1%} on {validated} examples"
+        tuning = f"; rounds of fine-tuning kept: {rounds}" if rounds else ""
+        say(f"{batch.output}: {len(classifier.labels)} labels at {classifier.rate} Hz; {verdict}{tuning}")
+    figures = {"method": classifier.method, "rate": classifier.rate, "labels": classifier.labels}
+    batch.report(
+        {**figures, "accuracy": accuracy, "validated": validated, "fine_tuning_losses": outcome.losses}
+    )
