@@ -8,6 +8,7 @@ import click
 from sparsekit.cli.batch import Batch
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import FOLDER, batch_command, side_output
+from sparsekit.cli.sources import check_plot_name, dictionaries_option
 from sparsekit.cli.task import Record, Task
 from sparsekit.errors import SparsekitError
 
@@ -23,14 +24,7 @@ sparsekit separate stereo.wav --sources 3 --plot parts.png -o parts
 
 
 @batch_command(examples=EXAMPLES, writes=FOLDER)
-@click.option(
-    "-d",
-    "--dictionary",
-    "dictionaries",
-    multiple=True,
-    metavar="DICT",
-    help="A source's dictionary, from learn-dict. Give one for each source, or one alone to extract it.",
-)
+@dictionaries_option("A source's dictionary, from learn-dict. Give one for each, or one alone to extract it.")
 @click.option(
     "--sources", type=int, metavar="N", help="Find this many sources, 2 to 8, with no dictionaries."
 )
@@ -49,13 +43,10 @@ def separate(batch: Batch, dictionaries: tuple[str, ...], sources: int | None, m
     from sparsekit.api.separation import named_spectra
     from sparsekit.tasks.separate import Separator
 
+    check_plot_name(batch)
     spectra = named_spectra(dictionaries)
     try:
         separator = Separator(spectra, sources, method)
-        if "plot" in batch.destinations and batch.tasks:
-            from sparsekit.plots.figures import figure_format
-
-            figure_format(batch.tasks[0].outputs["plot"])
     except SparsekitError as error:
         raise click.UsageError(str(error)) from None
     if batch.several and not batch.dry_run:

@@ -10,6 +10,7 @@ import numpy as np
 PENALTY = 0.15
 # Keeps divisions finite and products clear of denormal numbers, among values that average 1.
 TINY = np.float32(1e-9)
+SILENT = np.float32(1e-6)
 
 _RUN = 16  # frames that share their choice of atoms
 _WIDE_STEPS = 5
@@ -36,7 +37,7 @@ def frames_of(patches: np.ndarray, context: int) -> np.ndarray:
 
 def levelled(frames: np.ndarray) -> np.ndarray:
     """Frames as the coder wants them: float32, positive, and 1 on average unless they are silent."""
-    return np.asarray(frames / (frames.mean() or 1) + 1000 * TINY, np.float32)
+    return np.asarray(frames / (frames.mean() or 1) + SILENT, np.float32)
 
 
 class ConvolutiveCode:
@@ -52,7 +53,7 @@ class ConvolutiveCode:
         self._chosen = np.arange(len(atoms))[None]
         self.use(atoms)
         likeness = self._patches(frames) @ self._atoms.mT + TINY
-        self._weights = (likeness / likeness.max(axis=2, keepdims=True)) ** 4 + 1000 * TINY
+        self._weights = (likeness / likeness.max(axis=2, keepdims=True)) ** 4 + SILENT
         self._weights *= self._patches(frames).sum(axis=2, keepdims=True) / self._cost() / self.context
         self._velocity = np.zeros_like(self._weights)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.models.spectra import Spectra, unit_atoms
-from sparsekit.solvers.convolutive import TINY, ConvolutiveCode, levelled
+from sparsekit.solvers.convolutive import SILENT, TINY, ConvolutiveCode, levelled
 from sparsekit.transforms.bands import Bands
 
 MOST_SOURCES = 16
@@ -89,11 +89,16 @@ class Sources:
         return [code.model(owners == source) for source in range(len(self.atoms))]
 
 
+def sounding(frames: np.ndarray) -> np.ndarray:
+    """Which of the `levelled` frames are more than digital silence."""
+    return frames.mean(axis=1) > 10 * SILENT
+
+
 def _quietest(frames: np.ndarray) -> np.ndarray:
-    """The indices of the quietest frames, leaving out digital silence, which tells nothing of the rest."""
-    levels = frames.mean(axis=1)
-    sounding = np.flatnonzero(levels >= min(1e4 * TINY, levels.max()))
-    return sounding[np.argsort(levels[sounding], kind="stable")[: int(len(sounding) * _QUIET_SHARE) + 1]]
+    """The indices of the quietest frames, but for silent ones, which tell nothing of the background."""
+    heard = sounding(frames)
+    order = np.argsort(np.where(heard, frames.mean(axis=1), np.inf), kind="stable")
+    return order[: int(heard.sum() * _QUIET_SHARE) + 1]
 
 
 def _typical(examples: np.ndarray) -> np.ndarray:

@@ -1,0 +1,36 @@
+"""`detect` on arrays."""
+
+from numpy.typing import ArrayLike
+
+from sparsekit.api.arrays import as_recording
+from sparsekit.api.separation import Dictionaries, named_spectra
+from sparsekit.io.deep_coders import load_deep_coder
+from sparsekit.models.deep_coder import DeepCoder
+from sparsekit.models.spectra import Spectra
+from sparsekit.tasks.detect import Detector, Event
+
+
+def model_for(dictionaries: Dictionaries) -> DeepCoder | dict[str, Spectra]:
+    """The dictionaries' spectra, or with none the model of speech that ships with sparsekit."""
+    return named_spectra(dictionaries) or load_deep_coder("speech")
+
+
+def detect(
+    audio: ArrayLike,
+    rate: int,
+    dictionaries: Dictionaries = (),
+    *,
+    threshold: float = Detector.threshold,
+    min_gap: float = Detector.min_gap,
+    min_duration: float = Detector.min_duration,
+    threads: int | None = None,
+) -> list[Event]:
+    """When each dictionary's sound, or with none "speech", goes on in (samples,) or (samples, channels).
+
+    Events are (start, end, label) in seconds. Those labelled "overlap" mark where two or more sound at once.
+    Gaps of up to `min_gap` are closed, and then events shorter than `min_duration` are dropped.
+
+    >>> calls = detect(dawn, 48000, ["wren.npz"])
+    """
+    detector = Detector(model_for(dictionaries), threshold, min_gap, min_duration)
+    return detector.events(as_recording(audio, rate), threads)[0]
