@@ -31,7 +31,7 @@ def denoise(
     """Audio of the same shape with less noise. What was removed is `audio - denoise(audio, rate)`.
 
     `model` is "auto", "speech", "general" or a file from `learn-dict --method deep`. A `dictionary` of the
-    wanted sound replaces it, by the `method` "spectra" or "omp". `noise` is the noise alone, at the same rate.
+    wanted sound replaces it, by the `method` "spectra" or "omp". `noise` is the noise alone, at `rate`.
 
     >>> clean = sparsekit.denoise(noisy, 16000, max_attenuation=20)
     """
@@ -71,4 +71,6 @@ def load_settings(
         dictionary = load_dictionary(dictionary)
     if dictionary or has_noise or model == "general":
         return Settings("general", max_attenuation, None, dictionary, method)
+    if model not in ("auto", "speech") and not Path(model).exists():
+        raise SparsekitError(f"there is no model {str(model)!r}: give auto, speech, general or a file")
     return Settings(str(model), max_attenuation, load_deep_coder("speech" if model == "auto" else model))

@@ -62,9 +62,12 @@ def learn_deep(
     others = [replace(batch, inputs=names, files_from=None) for names in (noise, keep) if names]
     # Planning each part's outputs refuses one that would replace a file of that part.
     corpus = deep.gather([part.recordings for part in (batch, *others) if part.outputs], rate, seed)
-    for source in (source for part in others for source in part.recordings):
-        if source.failure:
-            raise SparsekitError(f"{source.path}: {source.failure['error']}")
+    for part in others:
+        failures = [f"{one.path}: {one.failure['error']}" for one in part.recordings if one.failure]
+        if failures or len(part.recordings) < len(part.tasks):
+            raise SparsekitError(
+                failures[0] if failures else "nothing was fitted: mend or leave out that file"
+            )
 
     checkpoint = Path(f"{batch.output}.checkpoint")
     fingerprint = f"{rate} {seed} {corpus.digest()}"

@@ -37,7 +37,7 @@ def start(seed: int, coder: DeepCoder | None = None) -> Fitting:
 def fit(
     corpus: Corpus, rate: int, begun: Fitting, *, steps: int, seed: int, threads: int
 ) -> Iterator[Fitting]:
-    """Go on from `begun` to `steps`, yielding after each. A run that is resumed ends as an unbroken one does."""
+    """Go on from `begun` to `steps`, yielding after each. A resumed run ends as an unbroken one does."""
     torch.set_num_threads(threads)
     mixer, usual = Mixer(corpus, rate), begun.loss
     weights = {name: torch.from_numpy(array).requires_grad_() for name, array in begun.weights.items()}

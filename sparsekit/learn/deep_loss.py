@@ -18,7 +18,7 @@ COMPRESSION = 0.3  # of magnitudes, roughly as loudness compresses them
 PHASE_SHARE = 0.3
 SNR_WEIGHT = 0.004  # per dB
 ENVELOPE_WEIGHT = 0.4
-PRESENCE_WEIGHT = 0.03
+PRESENCE_WEIGHT = 0.06
 SPARSITY_WEIGHT = 0.005
 
 _MEANS = torch.from_numpy(BAND_MEANS)

@@ -61,16 +61,16 @@ class Mixer:
 
     def _example(self) -> Example:
         wanted = target = self._voices()
-        has_kept_sound = bool(self.corpus.keep) and self._chance(0.11)
+        has_kept_sound = bool(self.corpus.keep) and self._chance(0.14)
         if has_kept_sound:
-            kept = _unit(self._spectrogram(self._excerpt("keep", 0.35), 4))
-            wanted = wanted * (self._level(-8, 14) if self._chance(0.4) else 0)
+            kept = _unit(self._spectrogram(self._excerpt("keep", 0.6), 4))
+            wanted = wanted * (self._level(-8, 14) if self._chance(0.35) else 0)
             target = _unit(wanted + kept)
         noise = sum(self._noise() * self._level(-12, 0) for _ in range(self.rng.choice([1, 1, 2, 2, 3])))
         nearly_clean = self._chance(0.3 if has_kept_sound else 0.07)
-        snr = (22, 70) if nearly_clean else (5, 22) if has_kept_sound else (-3, 22)
+        snr = (22, 70) if nearly_clean else (2, 22) if has_kept_sound else (-3, 22)
         noise = _unit(np.asarray(noise)) / self._level(*snr)
-        if not has_kept_sound and self._chance(0.03):
+        if not has_kept_sound and self._chance(0.04):
             wanted = target = target * 0
         channel = self._channel()
         return Example((target + noise) * channel, target * channel, wanted * channel, has_kept_sound)

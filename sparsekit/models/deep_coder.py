@@ -2,8 +2,9 @@
 
 The first code is max(0, analysis(cues) − threshold), and each step is code ← max(0, code + links(code) −
 threshold), after LISTA (Gregor and LeCun, 2010). Adding the analysis again at each step fitted worse.
+
 There are two codes. Small patch atoms are shared by every place in frequency, and follow harmonics and
-onsets. Full-band atoms, at half the frame rate, take in a second of context and steer the patches' last steps.
+onsets. Full-band atoms, at half the frame rate, hear a second of context and steer the patches' last steps.
 
 `forward` uses only what numpy and torch have in common, so fitting and use run the same code.
 """
@@ -91,7 +92,10 @@ def forward(weights: Mapping[str, Array], cues: Array, library: ModuleType = np)
         # A code has a row for each frame, signal and place, so a move in time or in frequency is a roll.
         total = code @ matrices[0]
         for matrix, (time, place) in zip(matrices[1:], links[1:], strict=True):
-            total += library.roll(code, time * signals * places + place, 0) @ matrix
+            moved = library.roll(code, time * signals * places + place, 0)
+            if place:  # nothing lies beyond the lowest and the highest place
+                moved[0 if place > 0 else places - 1 :: places] = 0
+            total += moved @ matrix
         return total
 
     def shrink(values: Array, thresholds: Array) -> Array:

@@ -14,7 +14,7 @@ CUES = 4
 
 POOL = 4  # frames to each value of the slow statistics
 _REACH = 16  # pooled values
-REACH = POOL * (_REACH + 7)  # the frames on each side that a frame's cues depend on
+REACH = POOL * (_REACH + 11)  # the frames on each side that a frame's cues depend on
 _RANGE = 1e-7  # of powers under the level, below which all is silence
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from sparsekit.transforms.framing import frame, overlap_add, sine_window
 
+_SAMPLES_AT_ONCE = 1 << 16  # so that windowed frames stay in the cache
+
 
 @dataclass(frozen=True)
 class Stft:
@@ -29,9 +31,14 @@ class Stft:
 
     def forward(self, signals: np.ndarray) -> np.ndarray:
         """(..., samples) to (..., frames, bins), in the same precision. Unit white noise has power 1/2."""
-        frames = frame(signals, self.size, self.hop) * sine_window(self.size, signals.dtype)
-        # Without a norm, numpy takes float32 through float64, at a third of the speed.
-        return np.fft.rfft(frames, norm="ortho")
+        frames, window = frame(signals, self.size, self.hop), sine_window(self.size, signals.dtype)
+        spectra = np.empty((*frames.shape[:-1], self.bins), np.result_type(signals, np.complex64))
+        count = max(_SAMPLES_AT_ONCE // self.size, 8)
+        for first in range(0, frames.shape[-2], count):
+            piece = np.s_[..., first : first + count, :]
+            # Without a norm, numpy takes float32 through float64, at a third of the speed.
+            np.fft.rfft(frames[piece] * window, norm="ortho", out=spectra[piece])
+        return spectra
 
     def inverse(self, spectra: np.ndarray, length: int) -> np.ndarray:
         """(..., frames, bins) to (..., length)."""

@@ -14,14 +14,15 @@ def pooled(values: np.ndarray, count: int) -> np.ndarray:
 
 def mirrored(values: np.ndarray, before: int, after: int) -> np.ndarray:
     """`values` with more rows at each end, which look like their neighbours where zeros would not."""
-    places = np.arange(-before, len(values) + after) % (2 * len(values))
-    return values[np.minimum(places, 2 * len(values) - 1 - places)]
+    places = np.r_[-before:0, len(values) : len(values) + after] % (2 * len(values))
+    ends = values[np.minimum(places, 2 * len(values) - 1 - places)]
+    return np.concatenate([ends[:before], values, ends[before:]])
 
 
 def running(combine: Callable[..., np.ndarray], values: np.ndarray, reach: int) -> np.ndarray:
     """Combine each row with those up to `reach` away, in log(reach) passes.
 
-    A cumulative sum would be quicker, but a loud passage would leave its rounding in every quiet one after it.
+    A cumulative sum would be quicker, but would leave a loud passage's rounding in the quiet ones after it.
     """
     width, length = 2 * reach + 1, len(values)
     spans, span = mirrored(values, reach, reach), 1

@@ -33,7 +33,7 @@ class Links:
 
 
 def find_links(spectra: np.ndarray, stft: Stft, step: int) -> Links:
-    """From (channels, frames, bins). Coherence is taken bin by bin, so a delay between channels is no matter."""
+    """From (channels, frames, bins). Coherence is taken bin by bin, so small delays don't lower it."""
     channels, frames, _ = spectra.shape
     if channels == 1:
         return Links(np.ones((1, 1, 1), np.float32), np.zeros(1, int), step)

@@ -1,4 +1,4 @@
-"""Where the speech model explains a recording. It removes all that is not speech, so elsewhere it is unsafe."""
+"""Where the speech model explains a recording. Elsewhere it is unsafe, since it keeps only speech."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from sparsekit.tasks.deep_gains import Estimate
 from sparsekit.transforms.tracking import running, running_mean
 
 # In frames on each side, at 62.5 frames to the second.
-_WORD = 20  # speech must last this long to count
+_WORD = 16  # speech must last this long to count
 _PAUSE = 150  # and then it covers the pauses around it
 _MUSIC = 80
 _FADE = 12
 REACH_FRAMES = _WORD + _PAUSE + _FADE
-_SPEECH_ODDS = (0.55, 0.7)
-_MUSIC_ODDS = (0.45, 0.65)
+_SPEECH_ODDS = (0.9, 0.96)
+_MUSIC_ODDS = (0.35, 0.55)
 
 
 def speech_shares(estimate: Estimate) -> np.ndarray:

@@ -16,7 +16,7 @@ from sparsekit.transforms.stft import Stft
 
 NoiseFinder = Callable[[np.ndarray], np.ndarray]  # (samples, channels) to the noise in them
 
-_ERROR_BOUND = 1.1  # times the noise's norm
+_ERROR_BOUND = 1.05  # times the noise's norm
 _WHITENING_RANGE = 1e-4  # of powers
 
 

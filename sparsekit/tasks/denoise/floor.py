@@ -18,17 +18,20 @@ STEP_FRAMES = 16  # between estimates
 _WINDOW = 80  # pairs of frames behind each estimate
 _SPREAD = 3  # estimates on each side
 REACH_STEPS = _WINDOW // STEP_FRAMES + _SPREAD + 1
-_NARROWEST_BAND, _BAND_GROWTH = 8, 1.2
+_BAND_BINS, _BAND_SHARE = (8, 48), 0.2
+_BASS_BANDS = 4
 
 # Levels are natural logarithms of power. These were chosen on music, mixed with hiss and with real noises.
-_SHELF_DEVIATIONS = 2.5  # of a tile's level from chance alone, within which it is on the shelf
+_SHELF_DEVIATIONS = 1.8  # of a tile's level from chance alone, within which it is on the shelf
 _SHELF_SHARES = (0.15, 0.55)  # of the time on the shelf, from no trust in it to full trust
-_DOUBT = 2.0  # how far an untrusted shelf is lowered
+_DOUBT = 2.6  # how far an untrusted shelf is lowered
 _PEAKINESS = 0.6  # the most that noise's mean lies over its harmonic mean
 _PEAK_DOUBT = 0.25
-_SLOPE = 1.0  # the most that a band's noise lies over the next band's
-_SHELF_GAIN = 1.6
-_PAUSE_EXCESS = 0.8  # over the bands' lowest levels, at which a moment is no pause
+_SLOPE = 1.5  # the most that a bass band's noise lies over the next band's
+_CLIFF = 5.0  # the fall over two bands that marks a cut-off
+_SHELF_BIAS = 1.2  # deviations, for having picked the lowest tiles
+_SHELF_GAIN = 1.1
+_PAUSE_EXCESS = 1.1  # over the bands' lowest levels, at which a moment is no pause
 _PAUSE_NEAR = 0.15
 _PAUSE_CONTRAST = 2.25  # under the mean level, at which a pause is sure
 _PAUSE_LINES = 1.0  # of power in narrow lines, at which a pause is taken for a soft note
@@ -59,10 +62,8 @@ class Floor(NamedTuple):
 class _Bands:
     def __init__(self, bins: int) -> None:
         edges = [0]
-        while (
-            edge := max(edges[-1] + _NARROWEST_BAND, int(edges[-1] * _BAND_GROWTH))
-        ) < bins - _NARROWEST_BAND:
-            edges.append(edge)
+        while bins - edges[-1] >= 2 * (width := int(np.clip(edges[-1] * _BAND_SHARE, *_BAND_BINS))):
+            edges.append(edges[-1] + width)
         self.starts, self.widths = np.array(edges), np.diff([*edges, bins]).astype(np.float32)
         self.deviation = 0.85 / np.sqrt(self.widths)  # of a tile's level, in Gaussian noise
         self._bins, self._centres = np.arange(bins), self.starts + (self.widths - 1) / 2
@@ -81,7 +82,7 @@ def measure_floor(noise: np.ndarray, resolutions: Resolutions) -> Floor:
     """From a signal that is all noise."""
     stft = resolutions.lasting(FRAME_SECONDS)
     power = np.square(np.abs(stft.forward(noise))).sum(axis=0) * (stft.hop / len(noise))
-    return Floor(_PAUSE_GAIN * running_mean(power, 1)[None], 1)
+    return Floor(_SHELF_GAIN * running_mean(power, 1)[None], 1)
 
 
 def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
@@ -90,7 +91,7 @@ def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
     step, bands = STEP_FRAMES * stft.hop, _bands(stft.bins)
     if len(power) < 8:  # too short to tell noise from signal
         return Floor(np.zeros((1, stft.bins), np.float32), step)
-    pairs = pooled(power, 2) + np.float32(1e-24)
+    pairs = pooled(power[: len(power) // 2 * 2], 2) + np.float32(1e-24)
     tiles = (pairs[1:] + pairs[:-1]) / 2
     # Partials hardly move a harmonic mean. That of noise, over four frames, is 3/4 of its power.
     levels, between = np.log(bands.means(tiles)), np.log(4 / 3 / bands.means(1 / tiles))
@@ -111,15 +112,22 @@ def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
 
 def _shelf(levels: np.ndarray, between: np.ndarray, bands: _Bands) -> tuple[np.ndarray, np.ndarray]:
     """Each band's level on its shelf, and that level lowered as far as the shelf is in doubt."""
-    on_shelf = between < between.min(axis=0) + _SHELF_DEVIATIONS * bands.deviation + 0.15
+    lowest = np.maximum(between[1:], between[:-1]).min(axis=0)  # one tile alone may be low by chance
+    on_shelf = between < lowest + _SHELF_DEVIATIONS * bands.deviation + 0.15
     count = on_shelf.sum(axis=0)
     shelf = (between * on_shelf).sum(axis=0) / count
     peakiness = (levels * on_shelf).sum(axis=0) / count - shelf
     doubt = running_mean(np.interp(count / len(levels), _SHELF_SHARES, (_DOUBT, 0)), 2)
-    trusted = shelf - doubt - _PEAK_DOUBT * np.maximum(peakiness - _PEAKINESS, 0)
+    trusted = (
+        shelf + _SHELF_BIAS * bands.deviation - doubt - _PEAK_DOUBT * np.maximum(peakiness - _PEAKINESS, 0)
+    )
     # A bass note fills the few bins of its band.
-    trusted[:-1] = np.minimum(trusted[:-1], trusted[1:] + _SLOPE)
-    trusted[:-1] = np.minimum(trusted[:-1], trusted[1:] + _SLOPE)
+    for band in reversed(range(min(_BASS_BANDS, len(trusted) - 1))):
+        trusted[band] = min(trusted[band], trusted[band + 1] + _SLOPE)
+    # A band that straddles a codec's cut-off reads as nearly silent, but has the noise of the band under it.
+    cliffs = np.flatnonzero((trusted[:-2] > trusted[2:] + _CLIFF) & (bands.widths[:-2] >= _BAND_BINS[1]))
+    for above in (1, 2):
+        trusted[cliffs + above] = np.maximum(trusted[cliffs + above], trusted[cliffs])
     return shelf, trusted
 
 

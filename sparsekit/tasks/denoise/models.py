@@ -57,7 +57,7 @@ class Found(NamedTuple):
 
 
 class Finder:
-    """For `signals` of shape (channels, samples), of which only `own` is wanted. `floors` is noise as given."""
+    """For (channels, samples), of which only `own` is wanted. `floors` is any noise that the user gave."""
 
     def __init__(self, plan: Plan, signals: np.ndarray, own: slice, floors: list[Floor] | None) -> None:
         self.plan, self.signals, self.own, self.given_floors = plan, signals, own, floors

@@ -17,7 +17,8 @@ from sparsekit.transforms.stft import Stft
 REACH_STEPS = 2
 # Frame length in seconds, and the passes of smoothing over time and over frequency. Attacks spread over
 # frequency in short frames, and partials persist in long ones.
-_LAYERS = ((0.016, 1, 2), (0.128, 2, 1), (0.512, 1, 0))
+_LAYERS = ((0.032, 1, 2), (0.128, 2, 1), (0.512, 1, 0))
+_AUDIO_RATE = 72_000
 _THRESHOLD = 1.4  # times the noise's power
 _SILENCE = np.float32(1e-24)
 
@@ -46,14 +47,17 @@ class Shrinker:
 
     def clean(self, signals: np.ndarray) -> np.ndarray:
         pilot, result = np.zeros_like(signals), np.zeros_like(signals)
-        for seconds, *passes in _LAYERS:
-            stft = self.resolutions.lasting(seconds)
+        # Recordings at high rates are of bats and the like, whose calls last a few milliseconds.
+        stfts = [
+            self.resolutions.lasting(seconds * min(1, _AUDIO_RATE / self.resolutions.rate))
+            for seconds, *_ in _LAYERS
+        ]
+        for stft, (_, *passes) in zip(stfts, _LAYERS, strict=True):
             spectra = stft.forward(signals)
             spectra *= self.gains(spectra, stft, _THRESHOLD, passes)
             pilot += stft.inverse(spectra, signals.shape[1])
         pilot /= len(_LAYERS)
-        for seconds, *_ in _LAYERS:
-            stft = self.resolutions.lasting(seconds)
+        for stft in stfts:
             power = self._power(stft.forward(pilot), stft) + _SILENCE
             # Transforming again costs less than the memory to hold every resolution at high rates.
             spectra = stft.forward(signals)

@@ -1,0 +1,211 @@
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import sparsekit
+from sparsekit import SparsekitError
+from sparsekit.io.deep_coders import load_deep_coder
+from sparsekit.tasks.denoise import stream
+from sparsekit.tasks.denoise.stream import Denoising, Settings
+from sparsekit.transforms.blocks import ArrayRecording
+
+RATE = 16000
+
+
+def snr(reference, estimate):
+    return 10 * np.log10(np.sum(reference**2) / (np.sum((reference - estimate) ** 2) + 1e-300))
+
+
+def hiss(like, decibels, seed=0):
+    return np.random.default_rng(seed).standard_normal(like.shape) * like.std() / 10 ** (decibels / 20)
+
+
+def note(pitch, seconds):
+    time = np.arange(seconds * RATE) / RATE
+    return sum(np.sin(2 * np.pi * pitch * n * time + n * n) / n for n in range(1, 9)) / 10
+
+
+@pytest.fixture(scope="module")
+def voice(samples):
+    return soundfile.read(samples / "noisy-reference.flac")[0]
+
+
+@pytest.fixture(scope="module")
+def noisy(samples):
+    return soundfile.read(samples / "noisy.wav")[0]
+
+
+@pytest.fixture(scope="module")
+def music(samples):
+    audio, rate = soundfile.read(samples / "music.flac")
+    return soxr.resample(audio.mean(axis=1), rate, RATE)
+
+
+@pytest.fixture(scope="module")
+def dictionary(samples):
+    return sparsekit.learn_dict([soundfile.read(samples / "english.flac")[0]], RATE)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 22050, 44100, 96000])
+def test_speech_is_cleaned_at_any_rate(voice, noisy, rate):
+    voice, noisy = (soxr.resample(audio, RATE, rate) for audio in (voice, noisy))
+    assert snr(voice, sparsekit.denoise(noisy, rate)) > snr(voice, noisy) + 4
+
+
+def test_clean_input_comes_back(voice, music):
+    assert snr(voice, sparsekit.denoise(voice, RATE)) > 25
+    assert snr(music, sparsekit.denoise(music, RATE)) > 25
+
+
+@pytest.mark.parametrize("model", ["auto", "general"])
+@pytest.mark.parametrize("gain", [1e-20, 1e-3, 1e20])
+def test_gain_does_not_matter(noisy, model, gain):
+    usual = sparsekit.denoise(noisy, RATE, model=model)
+    assert snr(usual, sparsekit.denoise(noisy * gain, RATE, model=model) / gain) > 80
+
+
+@pytest.mark.parametrize("model", ["auto", "general"])
+@pytest.mark.parametrize("rate", [16000, 22050])
+def test_neither_the_stretches_nor_the_threads_matter(monkeypatch, noisy, music, model, rate):
+    hum = note(50, 6)[: len(music)] / 20
+    audio = np.r_[noisy, music + hiss(music, 15), noisy / 3, music + hum, music + hum, noisy, noisy]
+    audio = soxr.resample(np.c_[audio, np.r_[audio[:300_000], audio[:299_999:-1]]], RATE, rate)
+    whole = sparsekit.denoise(audio, rate, model=model)
+    monkeypatch.setattr(stream, "_STRETCH_STEPS", (11, 11))
+    cut = sparsekit.denoise(audio, rate, model=model, threads=1)
+    assert snr(whole, cut) > 70
+    np.testing.assert_array_equal(cut, sparsekit.denoise(audio, rate, model=model, threads=2))
+
+
+def test_a_musical_intro_is_kept_and_the_talk_after_it_is_cleaned(voice, noisy, music):
+    audio = np.r_[music, noisy]
+    run = Denoising(ArrayRecording(audio[:, None], RATE), Settings("auto", 40, load_deep_coder("speech")))
+    clean = np.concatenate([block for block, _ in run])[:, 0]
+    assert snr(music, clean[: len(music)]) > 20
+    assert snr(voice, clean[len(music) :]) > snr(voice, noisy) + 3
+    assert run.figures["model"] == "speech+general" and 0.3 < run.figures["speech_share"] < 0.7
+    assert 0 < run.figures["active_share"] < 0.3
+
+
+def test_a_faint_second_voice_survives(voice, samples):
+    other = soundfile.read(samples / "mixture-russian.flac")[0]
+    other *= voice.std() / other.std() / 10
+    audio = np.r_[voice, other, voice]
+    kept = sparsekit.denoise(audio + hiss(audio, 26), RATE)[len(voice) : -len(voice)]
+    assert kept @ other / (other @ other) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("rate", "pitch", "seconds"), [(16000, 3000, 0.1), (48000, 11000, 0.1), (384000, 90000, 0.005)]
+)
+def test_faint_calls_survive(rate, pitch, seconds):
+    time = np.arange(int(seconds * rate)) / rate
+    call = np.sin(2 * np.pi * pitch * time * (1 + time / seconds / 8)) * np.hanning(len(time))
+    calls = np.tile(np.pad(call, rate // 4), 5)
+    clean = sparsekit.denoise(calls + hiss(calls, -3), rate)
+    assert clean @ calls / (calls @ calls) > 0.8 and snr(calls, clean) > 7
+
+
+@pytest.mark.parametrize("pitch", [49, 61.74, 98, 123.47, 440])
+def test_a_held_note_is_neither_noise_nor_hum(pitch):
+    held = note(pitch, 12)
+    assert snr(held, sparsekit.denoise(held, RATE)) > 25
+    assert snr(held, sparsekit.denoise(held + hiss(held, 10), RATE)) > 13
+
+
+@pytest.mark.parametrize("mains", [49.95, 60.03])
+def test_hum_goes_from_under_a_held_note(mains):
+    held = note(329.63, 10)
+    assert snr(held, sparsekit.denoise(held + note(mains, 10) / 3, RATE, model="general")) > 19
+
+
+def test_noise_is_tracked_as_it_rises_and_falls():
+    held = note(440, 45)
+    levels = np.repeat([0.1, 1, 0.1], 15 * RATE)
+    noise = hiss(held, 5) * levels
+    left = sparsekit.denoise(held + noise, RATE, model="general") - held
+    for start in (2, 18, 26, 32):
+        second = slice(start * RATE, (start + 1) * RATE)
+        assert left[second].std() < 0.4 * noise[second].std()
+
+
+@pytest.mark.parametrize("length", [80_000, 81_024, 82_048])
+@pytest.mark.parametrize("band", [1, 0.6])
+def test_hiss_is_found_whatever_its_length_and_band(length, band):
+    noise = soxr.resample(np.random.default_rng(0).standard_normal(length + 9), band * RATE, RATE)[:length]
+    assert sparsekit.denoise(noise, RATE, model="general").std() < 0.25 * noise.std()
+
+
+def test_the_stereo_image_holds_still(voice):
+    wanted = np.outer(voice, [0.9, 0.3])
+    clean = sparsekit.denoise(wanted + hiss(wanted, 10), RATE)
+    left, right = voice @ clean
+    assert right / left == pytest.approx(1 / 3, rel=0.01)
+
+
+def test_unrelated_channels_are_cleaned_apart(noisy, samples):
+    other = soundfile.read(samples / "mixture-russian.flac")[0][: len(noisy)]
+    other += hiss(other, 10)
+    both = sparsekit.denoise(np.c_[noisy, other], RATE)
+    assert snr(sparsekit.denoise(noisy, RATE), both[:, 0]) > 30
+    assert snr(sparsekit.denoise(other, RATE), both[:, 1]) > 30
+
+
+@pytest.mark.parametrize("depth", [0, 6, 12])
+def test_max_attenuation_is_the_most_that_noise_falls(depth):
+    noise = np.random.default_rng(0).standard_normal(4 * RATE)
+    fall = 20 * np.log10(noise.std() / sparsekit.denoise(noise, RATE, max_attenuation=depth).std())
+    assert 0.85 * depth <= fall <= depth
+
+
+def test_noise_that_is_given_may_be_a_tone(voice):
+    whine = note(700, 7)[: len(voice)] * voice.std() * 10
+    assert (
+        snr(voice, sparsekit.denoise(voice + whine, RATE, noise=whine[:8000])) > snr(voice, voice + whine) + 8
+    )
+
+
+@pytest.mark.parametrize("method", ["spectra", "omp"])
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+def test_a_dictionary_cleans_its_own_voice(samples, dictionary, method, rate):
+    voice = soundfile.read(samples / "mixture-english.flac")[0]
+    voice, noisy = (soxr.resample(audio, RATE, rate) for audio in (voice, voice + hiss(voice, 5)))
+    assert (
+        snr(voice, sparsekit.denoise(noisy, rate, dictionary=dictionary, method=method))
+        > snr(voice, noisy) + 3
+    )
+
+
+def test_omp_gains_from_a_second_channel(voice, dictionary):
+    noisy = np.c_[voice, voice] + hiss(np.c_[voice, voice], 3)
+    joint, alone = (
+        sparsekit.denoise(audio, RATE, dictionary=dictionary, method="omp") for audio in (noisy, noisy[:, 0])
+    )
+    assert snr(voice, joint[:, 0]) > snr(voice, alone) + 1
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "general"}, {"model": "speech"}, {"dictionary": "dct:32"}])
+@pytest.mark.parametrize("shape", [(0,), (1,), (2, 2), (159,), (700, 19), (9000, 2)])
+@pytest.mark.parametrize("rate", [400, 11025, 44100])
+def test_odd_audio_keeps_its_shape_and_silence_stays_silent(options, shape, rate):
+    audio = np.random.default_rng(0).standard_normal(shape).astype(np.float32)
+    with np.errstate(all="raise", under="ignore"):
+        clean = sparsekit.denoise(audio, rate, **options)
+        assert (clean.shape, clean.dtype) == (shape, np.float32) and np.isfinite(clean).all()
+        assert not sparsekit.denoise(audio * 0, rate, **options).any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_attenuation": -1}, "0 dB or more"),
+        ({"method": "omp"}, "needs a dictionary"),
+        ({"model": "speech", "noise": np.ones(RATE)}, "finds the noise itself"),
+        ({"noise": np.ones(10)}, "0.1 s or more"),
+        ({"noise": np.zeros(RATE)}, "digital silence"),
+    ],
+)
+def test_bad_options_are_refused(noisy, options, message):
+    with pytest.raises(SparsekitError, match=message):
+        sparsekit.denoise(noisy, RATE, **options)
