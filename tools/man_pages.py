@@ -46,10 +46,11 @@ def page(context):
     command, name = context.command, context.command_path.replace(" ", "-")
     options = filter(None, (param.get_help_record(context) for param in command.get_params(context)))
     children = {child: sparsekit.get_command(context, child) for child in COMMANDS if command is sparsekit}
+    usage = " ".join(command.collect_usage_pieces(context))
     gate = {"3": "A mutual coherence was above --fail-above."} if command.name == "coherence" else {}
     sections = {
         "NAME": roff(f"{name} - {summary(command)}"),
-        "SYNOPSIS": f".B {roff(context.command_path)}\n{roff(' '.join(command.collect_usage_pieces(context)))}",
+        "SYNOPSIS": f".B {roff(context.command_path)}\n{roff(usage)}",
         "DESCRIPTION": paragraphs(command.help),
         "OPTIONS": definitions(options),
         "COMMANDS": definitions((child, summary(each)) for child, each in children.items()),

@@ -1,6 +1,5 @@
 """`coherence` on arrays, and what the command shares with it."""
 
-import os
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -28,19 +27,22 @@ def load_subject(subject: Subject, atoms_in: str | None = None) -> Dictionary:
         return subject
     if not isinstance(subject, str | Path):
         return Dictionary(np.asarray(subject))
-    if str(subject) == "speech" and not os.path.isfile(subject):
-        from sparsekit.io.deep_coders import SPEECH_MODEL
-
-        subject = SPEECH_MODEL
-    if os.path.isfile(subject) and zipfile.is_zipfile(subject):
+    is_file = Path(subject).is_file()
+    if str(subject) == "speech" and not is_file:
+        return _deep_atoms("speech")
+    if is_file and zipfile.is_zipfile(subject):
         with Archive(subject) as archive:
             if archive.kind == "deep-coder":
-                from sparsekit.io.deep_coders import load_deep_coder
-
-                return Dictionary(load_deep_coder(subject).weights["atoms"], method="deep")
+                return _deep_atoms(Path(subject))
             if archive.kind == "code" and "atoms" in archive:
                 return from_archive(archive)
     return load_dictionary(subject, atoms_in=atoms_in, allow_complex=True)
+
+
+def _deep_atoms(name: str | Path) -> Dictionary:
+    from sparsekit.io.deep_coders import load_deep_coder
+
+    return Dictionary(load_deep_coder(name).weights["atoms"], method="deep")
 
 
 def atoms_of(dictionary: Dictionary, which: str | None) -> np.ndarray:

@@ -76,12 +76,12 @@ def _parse_support(ctx: click.Context, param: click.Parameter, text: str | None)
     "--support",
     callback=_parse_support,
     metavar="I,J,...",
-    help="Give the exact recovery coefficient of these atoms, counted from 0.",
+    help="The exact recovery coefficient of these atoms, counted from 0.",
 )
 @click.option(
     "--code",
     type=click.Path(exists=True, dir_okay=False),
-    help="Give it for the frames of this code, from `encode -d`.",
+    help="The same for the frames of this code, from `encode -d`.",
 )
 @click.option(
     "--trials",

@@ -77,7 +77,10 @@ def _recovery_rows(report: Record) -> Iterator[Row]:
     yield section, "Tolerance", f"{spark['tolerance']:g}"
     for constant in report["restricted_isometry"]:
         # An interval is rounded outwards, so that it still holds.
-        lower, upper = math.floor(constant["lower"] * 1e4) / 1e4, math.ceil(constant["upper"] * 1e4) / 1e4
+        lower, upper = (
+            math.floor(constant["lower"] * 1e4 + 1e-6) / 1e4,
+            math.ceil(constant["upper"] * 1e4 - 1e-6) / 1e4,
+        )
         value = _number(constant["lower"]) if constant["exact"] else f"{lower:.4f} to {upper:.4f}"
         yield "Restricted isometry constant: lower is better", f"{constant['sparsity']} atoms", value
     section, sure = "Guaranteed for every code of up to this many atoms", report["guarantees"]
@@ -124,7 +127,7 @@ def _meaning(report: Record) -> Iterator[str]:
         if "trials" not in report and not report["complex"]:
             yield "That is the worst case: --trials 100 shows the usual one."
     if report["rank"] < report["dimension"]:
-        yield f"It spans only {report['rank']} of {report['dimension']} dimensions, so some signals have no code."
+        yield f"It spans only {report['rank']} of the {report['dimension']} dimensions."
     if spark["cut_short"]:
         yield "The time limit cut the search for the spark short, so only its bounds are known."
     if doubtful := spark["doubtful"]:

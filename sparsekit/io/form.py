@@ -28,6 +28,9 @@ LOSSY_CODECS = {"ogg": "VORBIS", "oga": "VORBIS", "opus": "OPUS", "mp3": "MPEG_L
 NEEDS_FFMPEG = {"aac", "ac3", "amr", "ape", "dsf", "m4a", "m4b", "mka", "mpc", "spx", "weba", "wma", "wv"}
 AUDIO_SUFFIXES = frozenset({*CONTAINERS, *NEEDS_FFMPEG, "mp2", "voc"})
 
+# The loudspeakers that FLAC and Ogg imply by their number of channels, as a WAV file's channel mask.
+SURROUND_MASKS = {3: 0x7, 4: 0x33, 5: 0x37, 6: 0x3F, 7: 0x70F, 8: 0x63F}
+
 # ffmpeg's names for headerless samples, less the byte order.
 _RAW_SUBTYPES = {
     **{"u8": "PCM_U8", "s8": "PCM_S8", "s16": "PCM_16", "s24": "PCM_24", "s32": "PCM_32"},

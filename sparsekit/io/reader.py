@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class AudioFile:
         self._warn, self._advance = warn, advance
         self._pipe: IO[bytes] | None = None
         self._header: wav.Header | None = None
+        self._decoder: libsndfile.Decoder | None = None
         self._start = 0
         with ExitStack() as self._held:
             stream = self._held.enter_context(open_input(self.path))
@@ -96,24 +97,28 @@ class AudioFile:
         piped = is_stream(self.path)
         signature = b"" if raw else stream.read(wav.SIGNATURE_BYTES)
         consumed = _Tee(stream, signature)
-        header = wav.read_header(consumed, signature) if wav.is_wav(signature) else None  # type: ignore[arg-type]
+        header = wav.read_header(cast(IO[bytes], consumed), signature)
         form = header.form if header else raw
-        plain = form is not None and form.subtype != "CODED"
         self._header, self._start = header, len(consumed.copy)
-        if form and plain and piped and once:
+        if form and form.subtype != wav.CODED and piped and once:
             self._pipe = stream
-            return replace(form, tags=tags_in(form.chunks, form.big_endian))
+            return replace(form, tags=tags_in(form))
         if piped:
             stream = self._spool = spool(stream, bytes(consumed.copy))
             self._file = Path(stream.name)
-        if form is None:
-            return libsndfile.inspect(self._file, self.path)
-        data_bytes = self._measure(stream, form, warn=not piped or bool(header and header.has_length))
-        form = replace(form, tags=tags_in(form.chunks, form.big_endian))
-        if plain:
-            return replace(form, frames=data_bytes // form.frame_bytes)
-        decoded = libsndfile.inspect(self._file, self.path)
-        return replace(form, subtype=decoded.subtype, frames=decoded.frames, container="CODED WAV")
+        if form:
+            data_bytes = self._measure(stream, form, warn=not piped or bool(header and header.has_length))
+            form = replace(form, tags=tags_in(form))
+            if form.subtype != wav.CODED:
+                return replace(form, frames=data_bytes // form.frame_bytes)
+        self._decoder = libsndfile.Decoder(self._file, self.path, self._warn)
+        decoded = self._decoder.form
+        if form:
+            return replace(form, subtype=decoded.subtype, frames=decoded.frames, container=decoded.container)
+        if decoded.container == libsndfile.CODED_WAV:
+            self._warn("its header is damaged, so only its audio and tags were read")
+            return replace(decoded, container="DAMAGED")
+        return decoded
 
     def _measure(self, file: IO[bytes], form: AudioForm, warn: bool) -> int:
         """How many bytes of samples there really are. Chunks that follow them join `form`."""
@@ -138,15 +143,18 @@ class AudioFile:
             self._warn(f"its header was never given the true length: read all {present} bytes of audio")
 
     def _decoded(self, size: int) -> Iterator[np.ndarray]:
-        if self._pipe:
+        if self._decoder:
+            yield from self._decoder.blocks(size)
+        elif self._pipe:
+            # A second pass then fails, and does not find silence.
+            pipe, self._pipe = self._pipe, io.BytesIO()
+            self._pipe.close()
             with self._held:
-                yield from self._piped(self._pipe, size)
-        elif self.form.container in ("WAV", "RAW"):
+                yield from self._piped(pipe, size)
+        else:
             with self._file.open("rb") as file:
                 file.seek(self._start)
                 yield from self._unpacked(file, size, (self.frames or 0) * self.form.frame_bytes)
-        else:
-            yield from libsndfile.blocks(self._file, self.form, size, self._warn)
 
     def _unpacked(
         self, stream: IO[bytes], size: int, most: float, held: bytes = b""
@@ -164,9 +172,6 @@ class AudioFile:
 
     def _piped(self, pipe: IO[bytes], size: int) -> Iterator[np.ndarray]:
         """As `_measure`, but the truth about the length comes out only on the way."""
-        if self._start < 0:
-            raise RuntimeError("a pipe that was opened for one pass is being read again")
-        self._start = -1
         declared = self._header.data_bytes if self._header else np.inf
         count, held = yield from self._unpacked(pipe, size, declared)
         if not self._header:
@@ -178,7 +183,7 @@ class AudioFile:
         else:
             trailer = io.BytesIO(after + pipe.read(wav.MOST_METADATA_BYTES) if after else b"")
             self.form.chunks.extend(wav.read_trailer(trailer, self.form, self._warn))
-            self.form.tags.update(tags_in(self.form.chunks, self.form.big_endian))
+            self.form.tags.update(tags_in(self.form))
         if count != declared and self._header.has_length:
             self._warn_of_length(self._header.data_bytes, count)
 

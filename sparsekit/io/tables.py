@@ -38,13 +38,13 @@ def _rows(text: IO[str]) -> Iterator[Row]:
     separator = next((sign for sign in ";\t," if start and sign in start[-1][1]), " ")
     for number, line in itertools.chain(start, lines):
         line = line.replace("−", "-")
-        if separator == " ":
-            line = line.strip()
-        elif separator != ",":
-            line = line.replace(",", ".")
-        cells = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
+        reader = csv.reader(
+            [line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True
+        )
+        cells = [cell.strip() for cell in next(reader)]
+        # Beside decimal points, a comma in a number would mark thousands.
+        if not any("." in cell for cell in cells[1:]):
+            cells = [cell.replace(",", ".") for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
         yield number, cells

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import IO, Literal, NamedTuple
 
-from sparsekit.errors import SparsekitError
 from sparsekit.io.form import INTEGER_BITS, SAMPLE_BITS, AudioForm, Chunk
 
+CODED = "CODED"
 SIGNATURE_BYTES = 12
 NO_LENGTH = 0xFFFFFFFF
 MOST_RIFF_BYTES = NO_LENGTH - 1
@@ -31,7 +31,7 @@ _APPENDED_TAGS = (b"ID3", b"TAG", b"APETAGEX")
 
 
 class Header(NamedTuple):
-    """`form.subtype` is "CODED" for what only libsndfile can decode, such as ADPCM."""
+    """`form.subtype` is CODED for what only libsndfile can decode, such as ADPCM."""
 
     form: AudioForm
     data_bytes: int
@@ -40,10 +40,6 @@ class Header(NamedTuple):
     def has_length(self) -> bool:
         """False for what writers to a pipe put: 0, 2 GiB (sox, a little under; arecord) or 4 GiB (ffmpeg)."""
         return self.data_bytes not in (0, NO_LENGTH) and not 0 <= 2**31 - self.data_bytes <= 1 << 14
-
-
-def is_wav(signature: bytes) -> bool:
-    return signature[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and signature[8:] == b"WAVE"
 
 
 def byte_order(big_endian: bool) -> Literal["big", "little"]:
@@ -55,8 +51,10 @@ def _starts_chunk(data: bytes, big_endian: bool) -> bool:
     return bool(re.match(rb"[\w][\w ]{3}", data)) and size <= MOST_METADATA_BYTES
 
 
-def read_chunks(stream: IO[bytes], big_endian: bool) -> tuple[list[Chunk], int | None]:
-    """The chunks up to `data` and the size that it declares, which is None if there is no such chunk."""
+def read_chunks(
+    stream: IO[bytes], big_endian: bool, until: bytes = b"data"
+) -> tuple[list[Chunk], int | None]:
+    """The chunks before the samples' own, and the size that it declares, or None if it never comes."""
     chunks: list[Chunk] = []
     total = 0
     while head := stream.read(8):
@@ -66,7 +64,7 @@ def read_chunks(stream: IO[bytes], big_endian: bool) -> tuple[list[Chunk], int |
         name, size = head[:4], int.from_bytes(head[4:], byte_order(big_endian))
         if len(head) < 8 or not re.fullmatch(rb"[ -~]{4}", name) or name.startswith(_APPENDED_TAGS[1:]):
             break
-        if name == b"data":
+        if name == until:
             return chunks, size
         total += size
         if total > MOST_METADATA_BYTES or len(chunks) == MOST_CHUNKS or len(body := stream.read(size)) < size:
@@ -79,13 +77,15 @@ def worth_keeping(chunks: Iterable[Chunk]) -> list[Chunk]:
     return [chunk for chunk in chunks if chunk.name not in _STALE | _STRUCTURAL]
 
 
-def read_header(stream: IO[bytes], signature: bytes) -> Header:
-    """Read on from the signature to the first sample, without seeking."""
+def read_header(stream: IO[bytes], signature: bytes) -> Header | None:
+    """Read on from the signature to the first sample, without seeking. None if it is not a sound WAV."""
+    if signature[:4] not in (b"RIFF", b"RIFX", b"RF64", b"BW64") or signature[8:] != b"WAVE":
+        return None
     big_endian = signature.startswith(b"RIFX")
     chunks, data_bytes = read_chunks(stream, big_endian)
     bodies = dict(chunks)
     if data_bytes is None or len(bodies.get(b"fmt ", b"")) < 16:
-        raise SparsekitError("its WAV header is damaged: copy it again, or read its samples with --raw")
+        return None
     if data_bytes == NO_LENGTH and b"ds64" in bodies:
         data_bytes = int.from_bytes(bodies[b"ds64"][8:16], "little")
     return Header(
@@ -100,7 +100,7 @@ def _parse_format(body: bytes, big_endian: bool) -> AudioForm:
     if code == _EXTENSIBLE and len(body) >= 40:
         mask, code, *guid = struct.unpack_from(f"{order}IIHH8s", body, 20)
     width = -(-bits // 8)
-    subtype = _SUBTYPES.get((code, width), "CODED") if frame_bytes == channels * width else "CODED"
+    subtype = _SUBTYPES.get((code, width), CODED) if frame_bytes == channels * width else CODED
     ambisonic = tuple(guid) == _AMBISONIC_GUID
     return AudioForm(rate, channels, subtype, big_endian=big_endian, channel_mask=mask, ambisonic=ambisonic)
 

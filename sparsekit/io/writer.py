@@ -13,7 +13,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io import libsndfile, tags, wav
-from sparsekit.io.form import CONTAINERS, LOSSY_CODECS, SUBTYPES, AudioForm, Chunk, suffix_of
+from sparsekit.io.form import CONTAINERS, LOSSY_CODECS, SUBTYPES, AudioForm, suffix_of
 from sparsekit.io.places import new_file
 from sparsekit.io.samples import pack, quantise
 
@@ -22,7 +22,6 @@ Write = Callable[[np.ndarray], None]
 # One long write crashes the Vorbis encoder, and short ones stay in the processor's cache.
 _BLOCK_SAMPLES = 1 << 16
 _DEEP_CODECS = {"ALAC_20": "PCM_24", "ALAC_24": "PCM_24", "ALAC_32": "PCM_32"}
-_USUAL_MASKS = (None, 0, 0b100, 0b11)  # unstated, mono and stereo, which need no words
 
 
 def output_subtype(source: str, suffix: str, asked: str | None = None) -> str:
@@ -37,17 +36,6 @@ def output_subtype(source: str, suffix: str, asked: str | None = None) -> str:
         if libsndfile.can_hold(CONTAINERS[suffix], choice):
             return choice
     raise SparsekitError(f"{suffix} files cannot hold {wanted} samples: leave out --subtype, or write WAV")
-
-
-def _wav_chunks(form: AudioForm) -> list[Chunk]:
-    return form.chunks if form.container.endswith("WAV") else tags.info_chunks(form.tags)
-
-
-def _left_behind(source: AudioForm, container: str) -> list[str]:
-    if container == "WAV":
-        return [] if source.container.endswith("WAV") else tags.beyond_info(source.tags)
-    unusual = source.ambisonic or source.channel_mask not in _USUAL_MASKS
-    return tags.beyond_tags(source.chunks, source.big_endian) + ["the channel mask"] * unusual
 
 
 @contextmanager
@@ -67,7 +55,7 @@ def audio_writer(
         container=container,
         subtype=output_subtype(form.subtype, suffix, subtype),
         big_endian=form.big_endian and form.container == container,
-        chunks=_wav_chunks(form) if container == "WAV" else [],
+        chunks=tags.chunks_for(form, container),
     )
     lost: list[str] = []
     clipped = 0
@@ -88,7 +76,7 @@ def audio_writer(
         yield write
     if clipped:
         warn(f"{clipped} samples were clipped: --subtype FLOAT keeps them")
-    if lost := _left_behind(form, container) + lost:
+    if lost := [*tags.left_behind(form, container), *lost]:
         warn(f"this {suffix} output cannot carry {', '.join(dict.fromkeys(lost))}")
 
 
@@ -143,11 +131,14 @@ def _wav_encoder(file: IO[bytes], form: AudioForm, lost: list[str]) -> Iterator[
 
 def pack_form(form: AudioForm) -> np.ndarray:
     """A recording's sample format, tags and chunks as bytes, for a code to keep: a WAV file with no audio."""
-    kept = replace(form, subtype=output_subtype(form.subtype, "wav"), frames=0, chunks=_wav_chunks(form))
+    kept = replace(
+        form, subtype=output_subtype(form.subtype, "wav"), frames=0, chunks=tags.chunks_for(form, "WAV")
+    )
     return np.frombuffer(wav.pack_header(kept), np.uint8)
 
 
 def unpack_form(packed: np.ndarray, frames: int) -> AudioForm:
     stream = io.BytesIO(packed.tobytes())
-    form = wav.read_header(stream, stream.read(wav.SIGNATURE_BYTES)).form
-    return replace(form, frames=frames, tags=tags.tags_in(form.chunks, form.big_endian))
+    if not (header := wav.read_header(stream, stream.read(wav.SIGNATURE_BYTES))):
+        raise SparsekitError("its record of the audio's format is damaged: make the file again")
+    return replace(header.form, frames=frames, tags=tags.tags_in(header.form))

@@ -26,7 +26,7 @@ class Spark(NamedTuple):
 
 
 def lower_from_coherence(cumulative: np.ndarray, tolerance: float) -> int:
-    """By Gershgorin's discs, a set of s + 1 atoms has no squared singular value under 1 - cumulative[s - 1]."""
+    """By Gershgorin, a set of s + 1 atoms has no squared singular value under 1 - cumulative[s - 1]."""
     return 2 + int(np.count_nonzero(1 - cumulative > tolerance**2))
 
 

@@ -51,11 +51,11 @@ def _eliminate(
 def _search(work: np.ndarray, margins: np.ndarray, chosen: np.ndarray, forced: int, tolerance: float) -> int:
     """How many of `chosen` make the first dependent set among those that hold the first `forced` atoms, or 0.
 
-    work[depth, :, atom] is what is left of an atom after the first `depth` chosen ones are taken out, followed
-    by the coefficients that did it, times `tolerance`. A set's smallest singular value is under `tolerance`
-    just when its Gram matrix less tolerance² is not positive definite. So this is Gram-Schmidt under the inner
-    product that counts the coefficients negatively, and `margins` are the squared norms. Working on vectors,
-    and not on the Gram matrix, keeps all 16 digits.
+    work[depth, :, atom] is what is left of an atom after the first `depth` chosen ones are taken out, and
+    then the coefficients that did it, times `tolerance`. A set's smallest singular value is under `tolerance`
+    just when its Gram matrix less tolerance² is not positive definite. So this is Gram-Schmidt under the
+    inner product that counts the coefficients negatively, and `margins` are the squared norms. Working on
+    vectors, and not on the Gram matrix, keeps all 16 digits.
     """
     size, rows, count = work.shape
     dimension = rows - size
