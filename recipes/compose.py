@@ -54,19 +54,21 @@ def piece(rng):
     return mido.MidiFile(tracks=[mido.MidiTrack(messages)])
 
 
+def render(score, soundfont, path, seconds):
+    with tempfile.TemporaryDirectory() as scratch:
+        score.save(f"{scratch}/score.mid")
+        options = ["-niq", "-r", "16000", "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
+        files = ["-F", f"{scratch}/take.wav", soundfont, f"{scratch}/score.mid"]
+        subprocess.run(["fluidsynth", *options, *files], check=True, capture_output=True)
+        audio, rate = soundfile.read(f"{scratch}/take.wav", frames=int(seconds * 16000))
+    if peak := np.abs(audio).max():
+        soundfile.write(path, audio.mean(axis=1) * 0.9 / peak, rate)
+
+
 def main(soundfont, folder, pieces=300):
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        score, take = f"{scratch}/score.mid", f"{scratch}/take.wav"
-        for index in range(int(pieces)):
-            piece(np.random.default_rng(index)).save(score)
-            options = ["-niq", "-r", "16000", "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
-            subprocess.run(
-                ["fluidsynth", *options, "-F", take, soundfont, score], check=True, capture_output=True
-            )
-            audio, rate = soundfile.read(take, frames=SECONDS * 16000)
-            if peak := np.abs(audio).max():
-                soundfile.write(f"{folder}/{index}.flac", audio.mean(axis=1) * 0.9 / peak, rate)
+    for index in range(int(pieces)):
+        render(piece(np.random.default_rng(index)), soundfont, f"{folder}/{index}.flac", SECONDS)
 
 
 if __name__ == "__main__":

@@ -48,8 +48,8 @@ def _line_limits(
 ) -> np.ndarray:
     """The most hum that each peak may hold.
 
-    A note's higher partials fall near the comb by chance: E4's even ones are within 0.12% of that of 60 Hz. So
-    the strongest of the lowest three lines tunes the comb, and bounds the size of the others.
+    A note's higher partials fall near the comb by chance: E4's even ones are within 0.12% of that of 60 Hz.
+    So the strongest of the lowest three lines tunes the comb, and bounds the size of the others.
     """
     frequencies = np.arange(steady.shape[1]) * spacing
     harmonics = np.maximum(np.rint(frequencies / mains), 1)
