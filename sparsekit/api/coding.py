@@ -15,7 +15,7 @@ from sparsekit.io import codes
 from sparsekit.io.form import AudioForm
 from sparsekit.models.code import Code
 from sparsekit.models.dictionary import Dictionary
-from sparsekit.solvers.table import Stop
+from sparsekit.solvers.table import Stop, check_stop
 from sparsekit.tasks import decode as decoding
 from sparsekit.tasks.encode import DEFAULT_SNR, encode_to_bitrate, encode_to_snr
 from sparsekit.tasks.selection import Range, Selection, select
@@ -44,6 +44,16 @@ class Encoding(NamedTuple):
         for first, second in (("snr", "bitrate"), ("snr", "penalty")):
             if first in given and second in given:
                 raise SparsekitError(f"{first} and {second} each say when to stop: give one")
+        if self._stop != Stop():
+            check_stop(self._solver, self._stop)
+
+    @property
+    def _stop(self) -> Stop:
+        return Stop(sparsity=self.sparsity, penalty=self.penalty)
+
+    @property
+    def _solver(self) -> str:
+        return self.solver or ("omp" if self.penalty is None else "lasso")
 
     def encode(
         self,
@@ -58,17 +68,13 @@ class Encoding(NamedTuple):
             return encode_to_bitrate(
                 recording, self.bitrate, effort, threads, report, codes.header_bytes(form)
             )
-        stop = Stop(sparsity=self.sparsity, penalty=self.penalty)
         snr = DEFAULT_SNR if self.snr is None else self.snr
         if self.dictionary is None:
             return encode_to_snr(recording, snr, effort, threads, report)
         from sparsekit.tasks.encode_frames import encode_frames  # numba takes half a second to load
 
-        atoms, solver = (
-            self.dictionary.require_atoms(),
-            self.solver or ("omp" if self.penalty is None else "lasso"),
-        )
-        return encode_frames(recording, atoms, solver, stop, snr if stop == Stop() else self.snr, threads)
+        atoms, goal = self.dictionary.require_atoms(), snr if self._stop == Stop() else self.snr
+        return encode_frames(recording, atoms, self._solver, self._stop, goal, threads)
 
 
 def encode(

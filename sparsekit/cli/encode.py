@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparsekit.cli.batch import Batch
+from sparsekit.cli.dictionary_options import atoms_in_option
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO, Number, batch_command, side_output
 from sparsekit.cli.task import Record, Task
@@ -55,16 +56,17 @@ sparsekit encode talk.wav -d voice.npz --sparsity 8 --features activations.npz -
 )
 @click.option("--sparsity", type=click.IntRange(1), metavar="S", help="With -d: the most atoms in a frame.")
 @click.option("--penalty", type=Number(0), metavar="L", help="With -d: the weight of the sparsity term.")
+@atoms_in_option
 @side_output("--residual", kind=AUDIO, help="Also write the audio that the code leaves out.")
 @side_output("--features", kind="npz", help="With -d: also write a frames-by-atoms array, with frame times.")
-def encode(batch: Batch, dictionary: str | None, **choices: Any) -> None:
+def encode(batch: Batch, dictionary: str | None, atoms_in: str | None, **choices: Any) -> None:
     """Write audio as a few atoms, in a code that `decode` turns back into audio."""
     from sparsekit.api.coding import Encoding
 
     if dictionary is not None:
         from sparsekit.io.dictionaries import load_dictionary
 
-        choices["dictionary"] = load_dictionary(dictionary)
+        choices["dictionary"] = load_dictionary(dictionary, atoms_in=atoms_in)
     elif "features" in batch.destinations:
         raise click.UsageError("--features is for coding over a dictionary: give -d too")
     encoding = Encoding(**choices)
@@ -118,6 +120,6 @@ def _show(record: Record) -> None:
     if record["coefficients"]:
         figures += (
             f", SNR {record['snr_db']:.1f} dB (worst second {record['worst_second_snr_db']:.1f} dB)"
-            f", {record['kbps']:.1f} kbit/s"
+            f", {record['bytes'] / 1000:,.1f} kB"
         )
     say(f"{record['input']}: {figures}")

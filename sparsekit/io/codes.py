@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.form import MOST_CHANNELS, MOST_RATE, AudioForm
@@ -33,7 +34,7 @@ def save_code(path: str | Path, code: Code, form: AudioForm | None = None) -> in
             stream.append(part)
         table.append([len(piece.values), len(parts[0]), piece.turn])
     hops = layout.hops if isinstance(layout, MdctUnion) else ()
-    arrays = {
+    arrays: dict[str, ArrayLike] = {
         "sizes": np.array([code.rate, code.channels, code.length, layout.span, *hops], "<i8"),
         "form": pack_form(form),
         **({"atoms": layout.atoms} if isinstance(layout, FramedAtoms) else {}),

@@ -44,18 +44,18 @@ class Fidelity:
         rate = self._code.rate
         size = rate * max(1, _SAMPLES_COMPARED_AT_ONCE // (rate * self._code.channels))
         sources = self._recording.blocks(), decode(self._code, self._threads)
-        for original, decoded in zip(*(stretches(blocks, size, 0) for blocks in sources), strict=True):
-            residual = original.samples - decoded.samples
-            # A last part of under half a second joins the second before it, where it can.
+        # A last part of under half a second joins the second before it.
+        streams = [(part.samples[part.own] for part in stretches(each, size, rate // 2)) for each in sources]
+        for original, decoded in zip(*streams, strict=True):
+            residual = original - decoded
             starts = np.arange(0, max(1, len(residual) - rate // 2), rate)
             energies, errors = (
                 np.add.reduceat(np.square(samples, dtype=float).ravel(), starts * residual.shape[1])
-                for samples in (original.samples, residual)
+                for samples in (original, residual)
             )
             self.energy += energies.sum()
             self.error += errors.sum()
-            if not original.start or len(residual) > rate // 2:
-                self._worst = min(self._worst, *map(decibels, energies, errors))
+            self._worst = min(self._worst, *map(decibels, energies, errors))
             yield residual
 
     def measure(self) -> "Fidelity":

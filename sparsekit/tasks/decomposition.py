@@ -13,9 +13,9 @@ from sparsekit.models.code import TURNS, Piece, rotate
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.shelf import Shelf
 from sparsekit.solvers.mdct_pursuit import Layer, Rule, empty_layers, pursue
-from sparsekit.tasks.windows import Windows, energy
+from sparsekit.tasks.windows import Windows
 from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import Recording
+from sparsekit.transforms.blocks import Recording, energy
 from sparsekit.transforms.mdct import analyse
 
 _COEFFICIENTS_TO_TURN_BY = 2000
@@ -82,9 +82,14 @@ class Decomposition:
                     window[:, -reach:].copy(),
                 )
                 self._bodies[index], self._states[index] = window[:, reach:-reach].copy(), state
-                self.error += energy(window[:, reach:-reach])
+                self.error += self._error_in(window[:, reach:-reach], index * self.union.span)
                 self.count += sum(len(layer.values) for channel in state.layers for layer in channel)
-        self.error += sum(map(energy, self._seams))
+        for index in range(1, pieces):
+            self.error += self._error_in(self._seams[index], index * self.union.span - reach)
+
+    def _error_in(self, residual: np.ndarray, start: int) -> float:
+        """What atoms spill past the recording's ends is never heard, and no basis there could undo it all."""
+        return energy(residual[:, : max(0, self.length - start)])
 
     def pieces(self) -> Iterator[Piece]:
         for layers, turn in self._states:

@@ -37,6 +37,8 @@ _BITS_PER_ATOM = 8.0
 _HARD_SHARE = 0.85
 # The most that the threshold's logarithm falls in the planned rounds. A farther target gets more of them.
 _PLANNED_FALL = 8.0
+# Long atoms spill error into frames that once offered nothing, so all are seen again after such a fall.
+_FALL_BETWEEN_LOOKS = 50
 _WORDS_PER_PIECE = 3  # its counts of atoms and of words, and its turn
 
 Report = Callable[[float], None]
@@ -70,7 +72,7 @@ def encode_to_bitrate(
     report: Report = lambda _: None,
     header_bytes: int = 0,
 ) -> Code:
-    """`header_bytes` is what the file needs beside its atoms. It is given at most half of the bits."""
+    """`header_bytes` is what the file needs beside its atoms."""
     if not 0 < kbps < math.inf:
         raise SparsekitError(f"the bitrate must be above 0 kbit/s, not {kbps}")
     pursuit = _Pursuit(recording, effort, threads, report)
@@ -78,7 +80,9 @@ def encode_to_bitrate(
     if not state.energy:
         return pursuit.code(step=1.0)
     total = kbps * 1000 * state.length / recording.rate
-    budget = max(total - 8 * header_bytes - 32 * _WORDS_PER_PIECE * len(state), total / 2)
+    budget = total - 8 * header_bytes - 32 * _WORDS_PER_PIECE * len(state)
+    if budget < total / 10:  # so short that keeping to the rate would leave next to no sound
+        budget = total
     least_error = error_allowed(HIGHEST_SNR) * state.energy
 
     def change(bits: float) -> float:
@@ -113,9 +117,11 @@ class _Pursuit:
         union = MdctUnion.suiting(recording.rate, recording.channels, self._effort.hops)
         self.state = Decomposition(recording, union, threads)
         # No coefficient is much above the root of the loudest frame's energy.
-        self.threshold = math.sqrt(self.state.loudest) / 2
+        self.threshold = self._last_look = math.sqrt(self.state.loudest) / 2
 
     def _refine(self, rule: Callable[[float], Rule], thorough: bool = False) -> None:
+        if thorough := thorough or self.threshold * _FALL_BETWEEN_LOOKS < self._last_look:
+            self._last_look = self.threshold
         self.state.refine(rule(self.threshold), thorough)
 
     def descend(self, change: Callable[[], float]) -> None:

@@ -12,12 +12,12 @@ from sparsekit.models.layouts import FramedAtoms
 from sparsekit.models.rows import unit_rows
 from sparsekit.models.shelf import Shelf
 from sparsekit.solvers.coder import Coder
-from sparsekit.solvers.table import Stop, check_stop, find_solver
+from sparsekit.solvers.table import Stop, find_solver
 from sparsekit.tasks.decode import Fidelity, decibels
 from sparsekit.tasks.encode import ERROR_POWER, error_allowed
-from sparsekit.tasks.windows import Windows, energy
+from sparsekit.tasks.windows import Windows
 from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import ArrayRecording, Recording, stretches
+from sparsekit.transforms.blocks import ArrayRecording, Recording, energy, stretches
 
 # Beyond this SNR a float32 solver cannot tell its running error from rounding.
 _SINGLE_PRECISION_DB = 45
@@ -59,15 +59,12 @@ def encode_frames(
             )
             return Piece(positions[values != 0], values[values != 0])
 
-        check_stop(solver, rule)
         windows = Windows(source, layout)
         pieces = Shelf(ordered_map(code_window, windows, threads))
         return Code(source.rate, source.channels, windows.length, layout, pieces, dtype=windows.dtype)
 
     if snr is None:
         return code_with(recording, stop)
-    if stop.penalty is not None:
-        raise SparsekitError("an SNR sets the penalty itself: give one of them")
     share = error_allowed(snr)
     total, length, excerpt = _survey(recording)
     noise = math.sqrt(share * total / max(1, length * recording.channels))

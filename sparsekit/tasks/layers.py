@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from sparsekit.models.layouts import MdctUnion
-from sparsekit.transforms.blocks import Recording, map_blocks
+from sparsekit.transforms.blocks import Recording, at_unit_peak, map_blocks
 from sparsekit.transforms.mdct import add_atoms, analyse
 
 LAYERS = ("tonal", "transient", "residual")
@@ -35,11 +35,8 @@ def split_layers(recording: Recording, *, threads: int | None = None) -> Iterato
 
 def _split(union: MdctUnion, samples: np.ndarray) -> np.ndarray:
     reach, length = union.reach, len(samples)
-    # A power of two changes no digit, and keeps the squares within float32 at any gain.
-    exponent = np.frexp(np.abs(samples).max())[1]
-    signals = np.pad(np.ldexp(samples.T, -exponent), ((0, 0), (reach, reach + -length % reach))).astype(
-        "f4", "C"
-    )
+    signals, peak = at_unit_peak(samples)
+    signals = np.pad(signals, ((0, 0), (reach, reach + -length % reach)))
     powers = np.mean(np.square(signals).reshape(len(signals), -1, reach), axis=(0, 2))
     window = np.hanning(2 * _LEVEL_REACH + 1)
     levels = np.convolve(powers, window / window.sum())[_LEVEL_REACH:-_LEVEL_REACH]
@@ -50,7 +47,7 @@ def _split(union: MdctUnion, samples: np.ndarray) -> np.ndarray:
         _explain(
             union, signals - tonal, transient, (_SHORT_DISCOUNT * threshold) ** 2 * levels, lasting=False
         )
-    parts = np.ldexp(layers[..., reach : reach + length].transpose(2, 0, 1).astype(samples.dtype), exponent)
+    parts = peak * layers[..., reach : reach + length].transpose(2, 0, 1).astype(samples.dtype)
     return np.concatenate([parts, (samples - parts[:, 0] - parts[:, 1])[:, None]], axis=1)
 
 

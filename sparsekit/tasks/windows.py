@@ -7,15 +7,10 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.models.code import piece_count, piece_span
 from sparsekit.models.layouts import Layout
-from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.blocks import Recording, energy, stretches
 
 # Coefficients are float32, and need room above the loudest sample and below the quietest detail.
 LOUDEST_SAMPLE, QUIETEST_PEAK = 1e30, 1e-30
-
-
-def energy(samples: np.ndarray) -> float:
-    """The sum of squares, in float64."""
-    return float(np.einsum("i,i", samples.ravel(), samples.ravel(), dtype=float))
 
 
 class Windows:

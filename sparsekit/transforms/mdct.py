@@ -8,10 +8,6 @@ from scipy.fft import dct
 # Music needs 3% fewer atoms under this Kaiser-Bessel derived window than under a sine.
 _KAISER_BETA = 7.0
 
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands every
-# transform's scratch arrays back to the system, and faulting them in again takes a third of a pursuit's time.
-np.empty(24 << 20, np.uint8)
-
 
 @cache
 def mdct_window(hop: int) -> np.ndarray:

@@ -1,0 +1,154 @@
+"""What a file holds, whichever kind it is, as a few named facts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io import codes, deep_coders, dictionaries
+from sparsekit.io.form import AudioForm, suffix_of
+from sparsekit.io.npz import Archive
+from sparsekit.io.places import is_stream, open_seekable
+from sparsekit.io.reader import AudioFile
+from sparsekit.models.code import Code
+from sparsekit.models.deep_inputs import BAND_MEANS, BINS, FRAME
+from sparsekit.models.dictionary import Dictionary
+from sparsekit.models.layouts import FramedAtoms
+from sparsekit.transforms.blocks import energy
+from sparsekit.transforms.builtin import is_builtin
+
+Facts = dict[str, Any]
+_ZIP_SIGNATURE = b"PK\3\4"
+_MATRIX_SUFFIXES = ("npz", "npy", "mat", "csv")
+
+
+class Model(NamedTuple):
+    """A model's dictionary, with the frequency of each column in Hz where it has one."""
+
+    atoms: np.ndarray
+    frequencies: np.ndarray | None = None
+
+
+class Contents(NamedTuple):
+    facts: Facts
+    item: AudioFile | Code | Dictionary | Model | None
+
+
+@contextmanager
+def read_contents(
+    path: Path, raw: AudioForm | None, atoms_in: str | None, warn: Callable[[str], None]
+) -> Iterator[Contents]:
+    """`path` may also name a built-in dictionary, or be "speech" for the model that ships."""
+    absent = not (is_stream(path) or path.exists())
+    if absent and is_builtin(str(path)):
+        yield _dictionary(dictionaries.load_dictionary(path, allow_complex=True))
+        return
+    # A pipe's copy lasts until the caller has drawn it.
+    with open_seekable(deep_coders.SPEECH_MODEL if absent and str(path) == "speech" else path) as file:
+        source, is_zip = Path(file.name), not raw and file.read(4) == _ZIP_SIGNATURE
+        try:
+            if is_zip and (archive := Archive(path, file)).kind:
+                facts, item = _stored(archive)
+                yield Contents({**facts, "format_version": archive.version}, item)
+            elif is_zip or (not raw and suffix_of(path) in _MATRIX_SUFFIXES):
+                yield _dictionary(dictionaries.load_dictionary(source, atoms_in=atoms_in, allow_complex=True))
+            else:
+                yield _recording(AudioFile(source, raw=raw, warn=warn))
+        except SparsekitError as error:
+            raise SparsekitError(str(error).replace(str(source), str(path))) from None
+
+
+def _stored(archive: Archive) -> Contents:
+    if archive.kind == codes.KIND:
+        return _code(*codes.read_code(archive))
+    if archive.kind == dictionaries.KIND:
+        return _dictionary(
+            dictionaries.from_archive(archive.require(dictionaries.KIND, dictionaries.VERSION))
+        )
+    return _model(archive)
+
+
+def _recording(audio: AudioFile) -> Contents:
+    length, peak, total = 0, 0.0, 0.0
+    for block in audio.blocks():
+        length += len(block)
+        peak, total = max(peak, float(np.abs(block).max())), total + energy(block)
+    form = audio.form
+    facts = {
+        "kind": "recording",
+        **_extent(form, length),
+        "container": form.container.split()[-1],
+        "subtype": form.subtype,
+        "peak_dbfs": 20 * np.log10(peak) if total else None,
+        "rms_dbfs": 10 * np.log10(total / (length * form.channels)) if total else None,
+        "tags": form.tags,
+        "chunks": [chunk.name.decode("latin-1").strip() for chunk in form.chunks],
+    }
+    return Contents(facts, audio)
+
+
+def _extent(form: AudioForm, length: int) -> Facts:
+    return {"rate": form.rate, "channels": form.channels, "samples": length, "seconds": length / form.rate}
+
+
+def _code(code: Code, form: AudioForm) -> Contents:
+    sizes: Counter[float] = Counter()
+    highest = 0.0
+    for atoms in code.atoms():
+        sizes.update(dict(zip(*np.unique(atoms.sizes, return_counts=True), strict=True)))
+        highest = atoms.frequencies.max(initial=highest)
+    layout = code.layout
+    basis = "union of MDCTs"
+    if isinstance(layout, FramedAtoms):
+        basis = f"{len(layout.atoms)} atoms of {layout.size} samples"
+    facts = {
+        "kind": "code",
+        **_extent(form, code.length),
+        "subtype": form.subtype,
+        "dictionary": basis,
+        "coefficients": int(sizes.total()),
+        "coefficients_by_size_ms": {f"{1000 * size:.3g}": int(sizes[size]) for size in sorted(sizes)},
+        "highest_atom_hz": highest,
+        "quantised": bool(code.step),
+        "tags": form.tags,
+    }
+    return Contents(facts, code)
+
+
+def _dictionary(dictionary: Dictionary) -> Contents:
+    facts: Facts = {"kind": "dictionary", "method": dictionary.method or None, "rate": dictionary.rate}
+    if dictionary.atoms is not None:
+        count, dimension = dictionary.atoms.shape
+        milliseconds = 1000 * dimension / dictionary.rate if dictionary.rate else None
+        facts |= {"atoms": count, "dimension": dimension, "atom_ms": milliseconds}
+    if dictionary.spectra is not None:
+        names = "spectra", "spectra_frames", "spectra_bands"
+        facts |= zip(names, dictionary.spectra.atoms.shape, strict=True)
+    return Contents(facts, dictionary)
+
+
+def _model(archive: Archive) -> Contents:
+    """Any other file of ours: its small fields, and the sizes of its arrays."""
+    facts: Facts = {"kind": archive.kind}
+    members = {name: archive.member(name) for name in archive.names if name not in ("kind", "version")}
+    for name, member in members.items():
+        if name == "labels" or (name in ("rate", "method", "solver", "step") and not member.shape):
+            facts[name] = member.read().tolist()
+    if archive.kind == "activations":
+        facts |= zip(
+            ("frames", "atoms"), archive.member("activations").expect("f", (None, None)).shape, strict=True
+        )
+        return Contents(facts, None)
+    facts["parameters"] = sum(int(np.prod(m.shape)) for m in members.values() if m.dtype.kind == "f")
+    if "atoms" not in archive or not (atoms := archive.array("atoms", "f", (None, None))).size:
+        return Contents(facts, None)
+    facts |= {"atoms": len(atoms), "dimension": atoms.shape[1]}
+    frequencies = None
+    if archive.kind == deep_coders.KIND and atoms.shape[1] == BAND_MEANS.shape[1]:
+        rate = archive.integer("rate", deep_coders.LOWEST_RATE, deep_coders.HIGHEST_RATE)
+        frequencies = np.arange(BINS) @ BAND_MEANS * rate / FRAME
+    return Contents(facts, Model(atoms.astype(float), frequencies))
