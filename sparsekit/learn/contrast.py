@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.solvers.convolutive import TINY, patches_of
+from sparsekit.solvers.convolutive import TINY, levelled, patches_of
 
 _ATOMS = 160
 _BATCH = 128
@@ -50,19 +50,18 @@ class Contrast(NamedTuple):
         return features, codes, odds / odds.sum(axis=0)
 
 
-def learn_contrast(exemplars: Sequence[np.ndarray], steps: int | None = None) -> Contrast:
+def learn_contrast(exemplars: Sequence[np.ndarray]) -> Contrast:
     """Fit to each source's (exemplars, context, bands), by AdamW on the cross-entropy of the shares."""
     rng = np.random.default_rng(0)
     _, context, bands = exemplars[0].shape
-    powers = [
-        np.float32((each / (np.sqrt(np.mean(np.square(each, dtype=float))) or 1)) ** 2) for each in exemplars
-    ]
+    powers = [np.square(levelled(each)) for each in exemplars]
+    powers = [each / each.mean() for each in powers]
     centre = np.mean([_shapes(_mixtures(powers, rng)[0]).mean(axis=0) for _ in range(4)], axis=0)
     atoms = rng.standard_normal((len(centre) + 1, _ATOMS), np.float32) / len(centre) ** 0.5
     contrast = Contrast(context, centre, atoms, np.zeros((_ATOMS + 1, len(powers) * bands), np.float32))
 
     means, squares = ([np.zeros_like(atoms), np.zeros_like(contrast.votes)] for _ in range(2))
-    steps = steps or _STEPS_PER_SOURCE * len(powers)
+    steps = _STEPS_PER_SOURCE * len(powers)
     for step in range(steps):
         rate = _LEARNING_RATE * (1 - step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5
         gradients = _gradients(contrast, *_mixtures(powers, rng))

@@ -12,9 +12,9 @@ import numpy as np
 from sparsekit.solvers.convolutive import TINY
 
 _POINTS = 6000
-_RANGES = 20
-_IMPURE = 0.01
-_TRIALS = 12
+_RANGES = 20  # of equal musical width, with the lowest quarter as one
+_IMPURE = 0.01  # less discord than this is as good as none
+_DELAYED_TRIALS = 12
 _PANNED_TRIALS = 300
 _POLISHES = 5
 # Misfits are squared sines of angles. These are 3 and 10 degrees.
@@ -52,7 +52,7 @@ class Points(NamedTuple):
 
     def misfits(self, direction: Direction) -> np.ndarray:
         steering = direction.steering(self.size)[:, self.bins]
-        return np.maximum(1 - np.abs(np.vecdot(steering, self.vectors, axis=0)) ** 2, 0)
+        return np.maximum(1 - np.abs(np.vecdot(steering.T, self.vectors.T)) ** 2, 0)
 
     def closeness(self, direction: Direction) -> np.ndarray:
         return 1 / (1 + self.misfits(direction) / _TOLERANCE)
@@ -73,7 +73,7 @@ def purest_points(spectra: np.ndarray, rng: np.random.Generator) -> Points:
     for block in np.split(weights, edges, axis=1):
         block /= block.sum() or 1
     keys = weights / (rng.standard_exponential(norms.shape, np.float32) + TINY)
-    count = min(_POINTS, np.count_nonzero(keys))
+    count = min(_POINTS, int(np.count_nonzero(keys)))
     frames, bins = np.unravel_index(np.argpartition(-keys, count - 1, axis=None)[:count], keys.shape)
     return Points(units[:, frames, bins], bins, purity[frames, bins], 2 * (spectra.shape[2] - 1))
 
@@ -89,7 +89,7 @@ def find_directions(points: Points, count: int, rng: np.random.Generator) -> lis
         seeds = rng.choice(len(left), _PANNED_TRIALS, p=chances / chances.sum())
         trials = [
             _best_panned(points, seeds, left),
-            *(_grown(points, seed, left) for seed in seeds[:_TRIALS]),
+            *(_grown(points, seed, left) for seed in seeds[:_DELAYED_TRIALS]),
         ]
         directions.append(max(trials, key=lambda trial: chances @ points.closeness(trial) ** 2))
         misfits = np.minimum(misfits, points.misfits(directions[-1]))
@@ -134,7 +134,7 @@ def _fitted(points: Points, weights: np.ndarray) -> Direction:
     cross = np.zeros((size // 2 + 1, len(vectors)), np.complex64)
     np.add.at(cross, bins, (vectors * vectors[loudest].conj() * weights).T.astype(np.complex64))
     reach = int(size * _DELAYS_PER_SAMPLE * _LONGEST_DELAY)
-    lags = np.array(sorted(range(-reach, reach + 1), key=abs))
+    lags = np.r_[: reach + 1, -reach:0]  # no delay comes first, for a channel that is silent
     correlations = np.fft.irfft(cross.T, size * _DELAYS_PER_SAMPLE, norm="ortho")[:, lags]
     delays = lags[np.abs(correlations).argmax(axis=1)] / _DELAYS_PER_SAMPLE
     aligned = vectors * _turns(-delays, size)[:, bins]

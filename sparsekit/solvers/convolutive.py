@@ -103,7 +103,7 @@ class ConvolutiveCode:
         return dense.reshape(-1, len(self._rows))[: len(self.frames)]
 
     def model(self, among: np.ndarray | None = None) -> np.ndarray:
-        """(frames, bands): what all the atoms explain, or those that the boolean `among` marks."""
+        """(frames, bands): what all the atoms explain, or the share of each that `among` gives."""
         weights = self._weights if among is None else self._weights * among[self._chosen][:, None]
         return self._frames(weights @ self._atoms)
 

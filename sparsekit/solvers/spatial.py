@@ -10,6 +10,7 @@ import numpy as np
 _ROUNDS = 5
 # No source's variance falls under this share of the total, which bounds the matrices' condition numbers.
 _FLOOR = 1e-4
+_SLACK = 1e-4
 _SILENCE = 1e-18
 _NEXT_FRAME, _NEXT_BIN = 1.0, 0.3  # the neighbours' weights
 
@@ -39,7 +40,7 @@ def _posterior(
     for gains, heard in zip(mixing, spectra, strict=True):
         row = gains[:, None] * scales
         # A row that the others already span, as where two directions meet, is left out by this.
-        slack = 1e-8 * _power(row).sum(axis=0) + _SILENCE
+        slack = _SLACK * _power(row).sum(axis=0) + _SILENCE
         for earlier_row, earlier_heard in done:
             overlap = (row * earlier_row.conj()).sum(axis=0)
             row, heard = row - overlap * earlier_row, heard - overlap * earlier_heard

@@ -80,7 +80,8 @@ class Detector:
         for heard, start, length in ordered_map(scored, stretches(recording.blocks(), size, margin), threads):
             for found, frames in zip(spans, heard, strict=True):
                 edges = np.flatnonzero(np.diff(frames, prepend=False, append=False)).reshape(-1, 2)
-                for first, end in (np.clip(start + (edges - 0.5) * hop, 0, length) / recording.rate).tolist():
+                places = np.where(edges < len(frames), np.maximum(start + (edges - 0.5) * hop, 0), length)
+                for first, end in (places / recording.rate).tolist():
                     if found and first - found[-1][1] <= self.min_gap:
                         found[-1][1] = end
                     else:

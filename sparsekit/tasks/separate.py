@@ -122,8 +122,9 @@ class Separator:
 
             if channels > 1:
                 warn("the channels hold the same signal, so they tell nothing of where the sources are")
-            sources = Sources.at_rate(group_atoms(axes[:, -1] @ signals, rate, count), rate)
-            function = partial(split, sources=sources, share=partial(_coded_shares, sources))
+            groups = group_atoms(axes[:, -1] @ signals, rate, count)
+            sources = Sources.at_rate([groups.spectra], rate)
+            function = partial(split, sources=sources, share=groups.shares)
             return function, sources.bands.stft, {"method": "one channel"}
 
         scene = find_scene(signals, rate, count, self.method)
