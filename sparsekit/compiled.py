@@ -87,7 +87,7 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("sparsekit."):
+        if not self.given and str(compiling.data["dispatcher"].py_func.__module__).startswith("sparsekit."):
             self.given = True
             logging.getLogger("sparsekit").warning(
                 "compiling kernels, which takes some seconds the first time"

@@ -9,6 +9,7 @@ import click
 
 from sparsekit.cli.batch import Batch
 from sparsekit.cli.coherence_text import print_csv, print_table
+from sparsekit.cli.dictionary_options import atoms_in_option
 from sparsekit.cli.inputs import Search
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO_SUFFIXES, Number, batch_command, side_output
@@ -60,11 +61,7 @@ def _parse_support(ctx: click.Context, param: click.Parameter, text: str | None)
     metavar="S",
     help="The last restricted isometry constant to give.",
 )
-@click.option(
-    "--atoms-in",
-    type=click.Choice(["rows", "columns"]),
-    help="Where a foreign matrix has its atoms.  [default: the side with unit norm]",
-)
+@atoms_in_option
 @click.option(
     "--set",
     "atom_set",
@@ -152,9 +149,7 @@ def coherence(
         each for each in records if fail_above is not None and each["mutual_coherence"] > fail_above + 1e-12
     ]
     for record in above:
-        say(
-            f"{record['input']}: its mutual coherence, {record['mutual_coherence']:.6g}, is above {fail_above}"
-        )
+        say(f"{record['input']}: mutual coherence {record['mutual_coherence']:.6g} is above {fail_above}")
     if above and not batch.counts["failed"]:
         raise click.exceptions.Exit(GATE_STATUS)
 
@@ -191,7 +186,7 @@ def _measure(
         files = (AudioFile(path, once=True, warn=task.warn) for path in recordings)
         asked = replace(asked, frames=api.frames_for(dictionary, atoms, files, asked.seed))
     unit = UnitAtoms(atoms)
-    figures = report(unit, asked, task.threads)
+    figures = report(unit, asked, task.threads, task.advance)
     if unit.normalised:
         task.warn("its atoms do not have unit norm, and were normalised for this report")
     if unit.zeros:

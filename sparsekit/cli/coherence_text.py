@@ -12,6 +12,7 @@ import click
 from sparsekit.cli.messages import printable, spreadsheet_text
 from sparsekit.cli.task import Record
 
+_NOTHING = "-"
 _LISTED = 6
 _BABEL_SHOWN = (2, 4, 8, 16, 32)
 _CSV_FIGURES = (
@@ -30,6 +31,10 @@ Row = tuple[str, str, str]  # section, label, value
 def _some(items: Sequence[object], most: int = _LISTED) -> str:
     shown = ["/".join(map(str, item)) if isinstance(item, list) else str(item) for item in items[:most]]
     return " ".join(shown) + (" ..." if len(items) > most else "") or "none"
+
+
+def _atoms(count: int) -> str:
+    return f"{count} atom{'s' * (count != 1)}"
 
 
 def _between(lower: float, upper: float) -> str:
@@ -54,12 +59,11 @@ def _coherence_rows(report: Record) -> Iterator[Row]:
     yield section, "Mutual (the closest pair)", _number(report["mutual_coherence"])
     yield section, "That pair", _some(report["most_coherent_pair"] or [])
     yield section, "Welch bound (the least possible)", _number(report["welch_bound"])
-    if report["welch_ratio"]:
-        yield section, "Mutual over Welch", f"{report['welch_ratio']:.2f}"
+    yield section, "Mutual over Welch", f"{report['welch_ratio']:.2f}" if report["welch_ratio"] else _NOTHING
     yield section, "Mean over all pairs", _number(report["mean_coherence"])
+    cumulative = dict(enumerate(map(_number, report["cumulative_coherence"]), 1))
     for count in _BABEL_SHOWN:
-        if count <= len(report["cumulative_coherence"]):
-            yield section, f"Cumulative, {count} atoms", _number(report["cumulative_coherence"][count - 1])
+        yield section, f"Cumulative, {_atoms(count)}", cumulative.get(count, _NOTHING)
     yield section, "Zero atoms", _some(report["zero_atoms"])
     yield section, "Duplicates", _some(report["duplicates"], 2)
     yield section, "Near-duplicates (0.99 or more)", _some(report["near_duplicates"], 2)
@@ -67,6 +71,7 @@ def _coherence_rows(report: Record) -> Iterator[Row]:
 
 def _recovery_rows(report: Record) -> Iterator[Row]:
     section, spark = "Spark: the fewest atoms that are dependent", report["spark"]
+    yield section, "Tolerance", f"{spark['tolerance']:g}"
     if spark["upper"] is None:
         yield section, "Spark", "none: independent"
     else:
@@ -74,7 +79,6 @@ def _recovery_rows(report: Record) -> Iterator[Row]:
         yield section, "Lower bound from", spark["lower_from"]
         yield section, "Witness", _some(spark["witness"])
         yield section, "Its smallest singular value", f"{spark['smallest_singular_value']:.1e}"
-    yield section, "Tolerance", f"{spark['tolerance']:g}"
     for constant in report["restricted_isometry"]:
         # An interval is rounded outwards, so that it still holds.
         lower, upper = (
@@ -82,7 +86,7 @@ def _recovery_rows(report: Record) -> Iterator[Row]:
             math.ceil(constant["upper"] * 1e4 - 1e-6) / 1e4,
         )
         value = _number(constant["lower"]) if constant["exact"] else f"{lower:.4f} to {upper:.4f}"
-        yield "Restricted isometry constant: lower is better", f"{constant['sparsity']} atoms", value
+        yield "Restricted isometry constant: lower is better", _atoms(constant["sparsity"]), value
     section, sure = "Guaranteed for every code of up to this many atoms", report["guarantees"]
     yield section, "It is unique", _between(sure["unique"], sure["unique_at_most"])
     yield section, "OMP finds it", str(sure["omp"])
@@ -105,11 +109,11 @@ def _asked_rows(report: Record) -> Iterator[Row]:
     if trials := report.get("trials"):
         section = f"Recovered in {trials['count']} trials: by OMP ({trials['omp_rule']}), by basis pursuit"
         for row in trials["recovered"]:
-            yield section, f"{row['sparsity']} atoms", f"{row['omp']:4.0%}, {row['basis_pursuit']:4.0%}"
+            yield section, _atoms(row["sparsity"]), f"{row['omp']:4.0%}, {row['basis_pursuit']:4.0%}"
     if audio := report.get("on"):
         for row in audio["errors"]:
             section = f"SNR on the audio, by OMP ({audio['omp_rule']})"
-            yield section, f"{row['sparsity']} atoms a frame", f"{row['snr_db']:.1f} dB"
+            yield section, f"{_atoms(row['sparsity'])} a frame", f"{row['snr_db']:.1f} dB"
 
 
 def _meaning(report: Record) -> Iterator[str]:
@@ -120,10 +124,9 @@ def _meaning(report: Record) -> Iterator[str]:
         yield "Its atoms are independent, so every code is unique."
     else:
         likeness = "almost the same" if mutual >= 0.9 else "much alike" if mutual >= 0.5 else "well apart"
-        yield (
-            f"Its closest atoms are {likeness}. A code of up to {sure['unique']} atom(s) is the only one so "
-            f"sparse, and OMP and basis pursuit are sure to find one of up to {sure['omp']}."
-        )
+        yield f"Its closest atoms are {likeness}."
+        yield f"A code of up to {_atoms(sure['unique'])} is sure to be the only one so sparse,"
+        yield f"and OMP and basis pursuit are sure to find one of up to {_atoms(sure['omp'])}."
         if "trials" not in report and not report["complex"]:
             yield "That is the worst case: --trials 100 shows the usual one."
     if report["rank"] < report["dimension"]:
@@ -146,7 +149,7 @@ def print_table(reports: list[Record]) -> None:
             *_recovery_rows(report),
             *_asked_rows(report),
         ):
-            sections.setdefault(section, {}).setdefault(label, ["-"] * len(reports))[place] = value
+            sections.setdefault(section, {}).setdefault(label, [_NOTHING] * len(reports))[place] = value
     rows = [["", *names], *([label, *values] for rows in sections.values() for label, values in rows.items())]
     label_width, *widths = (max(map(len, column)) + 3 for column in zip(*rows, strict=True))
     step = max(1, (width - label_width) // max(widths))

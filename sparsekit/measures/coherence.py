@@ -1,7 +1,7 @@
 """The report on a dictionary, as plain numbers, lists and dicts. Atoms are counted from 0."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -146,7 +146,9 @@ def _cross_figures(unit: UnitAtoms, other: UnitAtoms, threads: int | None) -> Re
     }
 
 
-def _asked_figures(unit: UnitAtoms, rank: int, asked: Questions, threads: int | None) -> Report:
+def _asked_figures(
+    unit: UnitAtoms, rank: int, asked: Questions, threads: int | None, advance: Callable[[float], None]
+) -> Report:
     figures: Report = {}
     rule = "order-recursive" if asked.omp == "omp" else "textbook"
     if asked.against is not None:
@@ -158,7 +160,9 @@ def _asked_figures(unit: UnitAtoms, rank: int, asked: Questions, threads: int | 
         supports = map(unit.places, asked.supports)
         figures["code"] = recovery.over_supports(unit.rows, supports, asked.tolerance, threads)
     if asked.trials:
-        rows = recovery.recovery_trials(unit.rows, rank, asked.trials, asked.omp, asked.seed, threads)
+        rows = recovery.recovery_trials(
+            unit.rows, rank, asked.trials, asked.omp, asked.seed, threads, advance
+        )
         figures["trials"] = {"count": asked.trials, "omp_rule": rule, "recovered": rows}
     if asked.frames is not None:
         rows = recovery.error_by_sparsity(unit.rows, asked.frames, asked.omp, threads)
@@ -166,16 +170,21 @@ def _asked_figures(unit: UnitAtoms, rank: int, asked: Questions, threads: int | 
     return figures
 
 
-def report(unit: UnitAtoms, asked: Questions, threads: int | None) -> Report:
+def report(
+    unit: UnitAtoms,
+    asked: Questions,
+    threads: int | None,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Report:
     """Zero atoms make the spark 1, and are left out of the other figures."""
     with threadpool_limits(1):
         rows, dimension = unit.rows, unit.rows.shape[1]
         values = singular_values(rows, asked.tolerance)
         rank = int(np.count_nonzero(values >= asked.tolerance))
-        extras = _asked_figures(unit, rank, asked, threads)
+        extras = _asked_figures(unit, rank, asked, threads, advance)
         survey = gram.survey(unit.quick, threads)
         figures = _coherence_figures(unit, survey, asked.tolerance)
-        cumulative, clock = _safe_cumulative(survey, dimension), Clock(asked.time_limit)
+        cumulative, clock = _safe_cumulative(survey, dimension), Clock(asked.time_limit, advance)
         mutual = figures["mutual_coherence"]
         constants = isometry(rows, survey.nearest, cumulative, mutual, asked.max_sparsity, clock)
         if unit.zeros:

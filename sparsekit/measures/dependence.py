@@ -2,7 +2,7 @@
 
 import bisect
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -16,14 +16,17 @@ COARSE_ROUNDING = 1e-6
 
 
 class Clock:
-    """The time that is left for searching."""
+    """The time that is left for searching. `advance` hears what share of it is gone."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds, self._end = seconds, time.monotonic() + seconds
+    def __init__(self, seconds: float, advance: Callable[[float], None] = lambda share: None) -> None:
+        self.seconds, self._end, self._advance = seconds, time.monotonic() + seconds, advance
 
     @property
     def run_out(self) -> bool:
-        return time.monotonic() >= self._end
+        left = self._end - time.monotonic()
+        if left > 0:
+            self._advance(1 - left / self.seconds)
+        return left <= 0
 
     @contextmanager
     def stopped(self) -> Iterator[None]:

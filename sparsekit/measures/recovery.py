@@ -1,6 +1,6 @@
 """When sparse codes can be recovered: what is guaranteed, and what happens in trials and on real frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.measures.spark import Spark
 from sparsekit.threads import ordered_map
 
-_RECOVERED = 1e-4  # the relative error in a code that still counts as the same code
+_RECOVERED = 1e-3  # the relative error in a code that still counts as the same code
+_EXACT_FIT = 1e-6  # relative; the rest of basis pursuit's path is most of its cost, and changes little
 _MOST_TRIAL_VALUES = 1 << 22
 
 
@@ -74,7 +75,13 @@ def _real(atoms: np.ndarray) -> np.ndarray:
 
 
 def recovery_trials(
-    atoms: np.ndarray, rank: int, trials: int, omp: str, seed: int, threads: int | None
+    atoms: np.ndarray,
+    rank: int,
+    trials: int,
+    omp: str,
+    seed: int,
+    threads: int | None,
+    advance: Callable[[float], None],
 ) -> list[dict[str, float]]:
     """The share of random codes, with Gaussian values, that each solver gets back, until both always fail."""
     from sparsekit.solvers.coder import Coder
@@ -92,11 +99,16 @@ def recovery_trials(
             codes = np.zeros((min(step, trials - start), len(atoms)))
             codes[:, :sparsity] = rng.standard_normal((len(codes), sparsity))
             codes = rng.permuted(codes, axis=1)
+            signals = codes @ atoms
+            exact = _EXACT_FIT * np.linalg.norm(signals, axis=1)
             for name, coder in coders.items():
-                found = coder.code(codes @ atoms, Stop(sparsity if name == "omp" else None), threads)
+                found = coder.code(
+                    signals, Stop(sparsity) if name == "omp" else Stop(max_error=exact), threads
+                )
                 errors = np.linalg.norm(found.toarray() - codes, axis=1) / np.linalg.norm(codes, axis=1)
                 wins[name] += int(np.count_nonzero(errors < _RECOVERED))
         rows.append({"sparsity": sparsity, **{name: count / trials for name, count in wins.items()}})
+        advance(1 - max(wins.values()) / trials)
         if not any(wins.values()):
             break
     return rows

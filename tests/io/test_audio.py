@@ -265,7 +265,7 @@ def test_a_failure_leaves_the_old_output_and_no_draft(tmp_path):
         write_audio(tmp_path / "a.flac", failing(NOISE), AudioForm(8000, 3))
     with pytest.raises(KeyboardInterrupt):
         write_parts(tmp_path / "parts", "a", failing([NOISE]), AudioForm(8000, 3))
-    assert os.listdir(tmp_path) == ["a.flac"] and (tmp_path / "a.flac").read_text() == "old"
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.flac": "old"}
 
 
 def test_of_two_runs_on_one_output_the_first_fails_and_the_second_is_whole(tmp_path):

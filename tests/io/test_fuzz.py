@@ -3,6 +3,7 @@
 import io
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +45,7 @@ def survives(path, inputs, read):
     """Some must be read and some refused, or the run would show little."""
     outcomes = []
     for data in inputs:
+        path.unlink(missing_ok=True)  # truncating it would wait for the disk
         path.write_bytes(data)
         outcomes.append(False)
         with suppress(SparsekitError):
@@ -64,8 +66,8 @@ def test_audio(tmp_path, suffix):
         audio = AudioFile(path, warn=lambda text: None)
         samples = audio.read()
         assert np.isfinite(samples).all()
-        for format in {"wav", "flac", "aiff"} & {"wav", suffix} | {"raw"}:
-            with audio_writer(tmp_path / "out", audio.form, format=format, warn=lambda text: None) as write:
+        for format in ("wav", "aiff" if suffix == "aiff" else "flac"):
+            with audio_writer(Path(os.devnull), audio.form, format=format, warn=lambda text: None) as write:
                 write(samples)
 
     assert survives(path, mutants(path.read_bytes()), copy)

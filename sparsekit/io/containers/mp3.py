@@ -1,4 +1,4 @@
-"""MP3's frames. libsndfile stops at a length that it guesses from the first, which can lose most of a file."""
+"""MP3's frames. libsndfile stops at a length that it guesses from the first, which can lose half a file."""
 
 from collections.abc import Iterator
 from typing import IO

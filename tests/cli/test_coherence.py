@@ -1,0 +1,55 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+QUICK = ("--time-limit", 0)
+
+
+def test_the_table_sets_dictionaries_side_by_side_and_calls_a_bound_a_bound(cli):
+    text = cli("coherence", "dirac+hadamard:16", "dct:8", *QUICK).stdout
+    (row,) = (line.split() for line in text.splitlines() if line.startswith("  Spark"))
+    assert " ".join(row) == "Spark 5 to 17 none: independent" and "time limit" in " ".join(text.split())
+
+
+def test_csv_keeps_a_name_as_text_and_the_gate_exits_3(cli):
+    np.save("=1+1.npy", [[1, 0], [0, 1], [0.6, 0.8]])
+    result = cli("coherence", "=1+1.npy", "--csv", "--fail-above", 0.7, *QUICK, status=3)
+    (row,) = csv.DictReader(io.StringIO(result.stdout))
+    assert (row["input"], row["mutual_coherence"], row["spark_witness"]) == ("'=1+1.npy", "0.8", "0 1 2")
+    cli("coherence", "-", "--fail-above", 0.8, *QUICK, stdin=Path("=1+1.npy").read_bytes())
+
+
+def test_audio_and_the_supports_of_its_code(cli, samples):
+    soundfile.write("a.wav", soundfile.read(samples / "english.flac", 8000, 8000)[0], 16000)
+    cli("encode", "a.wav", "-d", "dct:32", "--sparsity", 3, "-o", "code.npz")
+    arguments = ("coherence", "dct:32", "--code", "code.npz", "--on", "a.wav", "--plot", "a.png", *QUICK)
+    (record,) = cli(*arguments, "--json").records
+    assert record["code"]["worst"] == pytest.approx(1, abs=1e-4) and record["code"]["supports"] >= 500
+    errors = [row["snr_db"] for row in record["on"]["errors"]]
+    assert errors == sorted(errors) and errors[-1] > 20 and record["on"]["omp_rule"] == "order-recursive"
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert "not coded with these" in cli("coherence", "dirac:32", "--code", "code.npz", status=1).stderr
+
+
+def test_the_shipped_model(cli):
+    (record,) = cli("coherence", "speech", "--json", *QUICK).records
+    assert record["welch_bound"] <= record["mutual_coherence"] <= 1 and record["atoms"] > 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("dct:8 --support 1,8", "from 0 to 7"),
+        ("dct:8 --against dct:16", "8 samples.* 16"),
+        ("fourier:8 --trials 5", "complex"),
+        ("dct:8 --set spectra", "only waveform"),
+        ("missing.npz", "no such file"),
+    ],
+)
+def test_refusals(cli, arguments, message):
+    assert re.search(message, cli("coherence", *arguments.split(), status=1).stderr)
