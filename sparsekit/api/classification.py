@@ -53,5 +53,5 @@ def classify(
     min_probability: float = 0,
     threads: int | None = None,
 ) -> Verdict:
-    """The recording's `.label` and `.probability`, and with `window` in seconds the same for its `.windows`."""
+    """The recording's `.label` and `.probability`, and the same for its `.windows` of `window` seconds."""
     return Judge(classifier, window, min_probability).classify(as_recording(audio, rate), threads)

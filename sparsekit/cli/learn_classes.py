@@ -1,6 +1,5 @@
 """`sparsekit learn-classes`."""
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -117,10 +116,10 @@ def learn_classes(
 
 
 def _label(batch: Gathering, source: Source) -> str:
-    """The top folder within the one that was given, or the folder itself among several."""
-    path = str(source.path)
-    if path in batch.inputs or batch.files_from:
-        return os.path.basename(os.path.dirname(os.path.abspath(path)))
+    """The top folder within the one that was given, the folder itself among several, or a named file's."""
+    path = source.path
+    if batch.files_from or (len(source.relative.parts) == 1 and not batch.search.met_folder):
+        return path.parent.resolve().name
     if len(source.relative.parts) < 2:
         raise SparsekitError(f"{path} has no label: move it into a folder that is named after one")
     return source.relative.parts[0]

@@ -21,7 +21,7 @@ INERTIA = 0.2
 def fine_tuned(
     encoder: Encoder, examples: Sequence[Any], classes: np.ndarray, logits: np.ndarray, weights: np.ndarray
 ) -> Stack:
-    """Move the pooled codes down the gradient, scale the patches' codes to match, and refit the atoms to those."""
+    """Move the pooled codes down the gradient, scale the patches' codes to match, and refit the atoms."""
     errors = softmax(logits, axis=1) - np.eye(logits.shape[1], dtype=np.float32)[classes]
     hardest = np.argsort(errors[np.arange(len(classes)), classes], kind="stable")[:MOST_EXAMPLES]
     pulls = [np.zeros_like(layer.atoms) for layer in encoder.layers]

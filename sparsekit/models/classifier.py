@@ -27,7 +27,7 @@ class Layer(NamedTuple):
         return 2 * len(self.atoms) * min(GROUPS, places)
 
     def whiten(self, patches: np.ndarray) -> np.ndarray:
-        """Each patch's norm becomes its square root, so that strong ones count more but don't drown others."""
+        """Each patch's norm becomes its square root, so that strong ones don't drown the others."""
         whitened = patches @ self.whitening - self.mean @ self.whitening
         return whitened / (np.vecdot(whitened, whitened)[:, None] + np.float32(1e-6)) ** 0.25
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.compiled import kernel
-from sparsekit.solvers.lanes import WIDTH, filled, load, store
+from sparsekit.solvers.lanes import WIDTH, aligned, filled, load, store
 from sparsekit.solvers.steps import Problem
 
 # An updated inverse loses twice the digits that a factorisation would.
@@ -34,18 +34,11 @@ def empty_set(problem: Problem) -> ActiveSet:
         members=np.zeros(places, np.int64),
         values=np.zeros(places),
         signs=np.zeros(places),
-        rows=aligned_zeros((places, len(problem.atoms) + 16), problem.atoms.dtype),
-        inverse=aligned_zeros((places, width), np.dtype(float)),
+        rows=aligned((places, len(problem.atoms) + 16), problem.atoms.dtype),
+        inverse=aligned((places, width), np.dtype(float), np.zeros),
         mix=np.zeros(width),
         least_pivot=max(problem.dependent, LEAST_PIVOT),
     )
-
-
-def aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
-    """Zeros that start on a cache line, so that no load of lanes straddles one more than it must."""
-    spare = np.zeros(shape[0] * shape[1] + 16, dtype)
-    start = -spare.ctypes.data % 64 // dtype.itemsize
-    return spare[start : start + shape[0] * shape[1]].reshape(shape)
 
 
 @kernel

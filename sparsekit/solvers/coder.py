@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 
 from sparsekit.errors import SparsekitError
 from sparsekit.models.rows import as_rows, unit_rows
-from sparsekit.solvers.lanes import WIDTH
+from sparsekit.solvers.lanes import WIDTH, aligned
 from sparsekit.solvers.steps import Problem, compress
 from sparsekit.solvers.table import Stop, check_stop, find_solver
 from sparsekit.threads import ordered_map
@@ -81,16 +81,19 @@ class Coder:
         dtype, (errors, gains, penalties) = self._unit.dtype, limits
         signals, norms = unit_rows(rows.astype(np.result_type(rows, dtype), copy=False), "signals")
         signals = signals.astype(dtype, copy=False)
+        # One allocation, which the allocator keeps for the next batch. Two, it would give back each time.
+        correlations, codes = np.split(aligned((2 * len(rows), len(self._unit)), dtype), 2)
+        codes.fill(0)
         divisors, epsilon = np.where(norms > 0, norms, 1), float(np.finfo(dtype).eps)
         with np.errstate(over="ignore"):
             # Without a goal, rounding in the running error must not end a code early.
             goals = np.where(errors > 0, (errors / divisors) ** 2 - ERROR_ROUNDING * epsilon, -np.inf)
             problem = Problem(
                 atoms=self._unit,
-                gram=self._gram,
+                gram=self._gram if len(self._gram) else aligned((1, len(self._unit)), dtype),
                 costs=self._scales,
                 signals=signals,
-                correlations=signals @ self._unit.T,
+                correlations=np.matmul(signals, self._unit.T, out=correlations),
                 sparsity=sparsity,
                 goals=np.where(errors < norms, goals, 1.0),
                 min_gains=gains / divisors / divisors,
@@ -98,10 +101,11 @@ class Coder:
                 group_size=self._group_size,
                 noise=CORRELATION_ROUNDING * float(np.finfo(self.atoms.dtype).eps),
                 dependent=SPAN_ROUNDING * epsilon,
-                codes=np.zeros((len(rows), len(self._unit)), dtype),
+                codes=codes,
             )
         self._solve(problem)
-        values, columns, starts = compress(problem.codes, norms, self._scales)
+        values, columns = codes.reshape(-1), correlations.reshape(-1).view(np.int32)
+        starts = compress(codes, norms, self._scales, columns)
         entries = values[: starts[-1]].astype(self.atoms.dtype), columns[: starts[-1]].copy(), starts
         return csr_array(entries, (len(rows), len(self.atoms)))
 
@@ -139,7 +143,7 @@ def _per_signal(limit: ArrayLike | None, name: str, count: int) -> np.ndarray:
 
 def _gram(atoms: np.ndarray, threads: int | None) -> np.ndarray:
     count = len(atoms)
-    gram = np.empty((count if count**2 * atoms.itemsize <= MOST_GRAM_BYTES else 0, count), atoms.dtype)
+    gram = aligned((count if count**2 * atoms.itemsize <= MOST_GRAM_BYTES else 0, count), atoms.dtype)
 
     def fill(start: int) -> None:
         end = start + GRAM_BLOCK

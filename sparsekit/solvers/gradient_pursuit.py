@@ -13,14 +13,14 @@ from sparsekit.solvers.steps import MOST_STEPS_PER_DIMENSION, Problem, gram_row,
 @kernel
 def gradient_pursuit(problem: Problem) -> None:
     atoms, count, dtype = problem.atoms, len(problem.atoms), problem.atoms.dtype
-    spare, chosen, direction = np.empty(count, dtype), np.empty(count, np.int64), np.empty(count)
+    scores, chosen, direction = np.empty(count, dtype), np.empty(count, np.int64), np.empty(count)
     falls = np.empty(count, dtype)  # what a unit step takes from each correlation
     for signal in range(len(problem.codes)):
         correlations, code = problem.correlations[signal], problem.codes[signal]
         error, used, curvature = 1.0, 0, 1.0
         falls[:] = 0
         for _ in range(MOST_STEPS_PER_DIMENSION * atoms.shape[1]):
-            best = strongest(correlations, spare)
+            best = strongest(correlations, scores)
             if error <= problem.goals[signal] or abs(correlations[best]) <= problem.noise:
                 break
             if code[best] == 0:
@@ -39,7 +39,7 @@ def gradient_pursuit(problem: Problem) -> None:
             for place in range(used):
                 slope = correlations[chosen[place]]
                 direction[place] = slope + carried * direction[place]
-                subtract(falls, gram_row(atoms, problem.gram, chosen[place], spare), -slope)
+                subtract(falls, problem.gram[gram_row(atoms, problem.gram, chosen[place])], -slope)
             descent = curvature = 0.0
             for place in range(used):
                 descent += direction[place] * correlations[chosen[place]]

@@ -25,8 +25,8 @@ def group_lasso(problem: Problem) -> None:
 
 @kernel
 def _descend(problem: Problem, size: int, norms: np.ndarray, curvatures: np.ndarray) -> None:
-    atoms = problem.atoms
-    spare, targets = np.empty(len(atoms), atoms.dtype), np.empty(len(atoms))
+    atoms, gram = problem.atoms, problem.gram
+    targets = np.empty(len(atoms))
     for signal in range(len(problem.codes)):
         correlations, code = problem.correlations[signal], problem.codes[signal]
         for _ in range(MOST_SWEEPS):
@@ -43,7 +43,7 @@ def _descend(problem: Problem, size: int, norms: np.ndarray, curvatures: np.ndar
                     value = kept * targets[atom] * norms[atom]
                     change = value - code[atom]
                     if change != 0:
-                        subtract(correlations, gram_row(atoms, problem.gram, atom, spare), change)
+                        subtract(correlations, gram[gram_row(atoms, gram, atom)], change)
                         code[atom], largest_change = value, max(largest_change, abs(change))
             if largest_change < TOLERANCE:
                 break

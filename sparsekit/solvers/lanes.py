@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +17,16 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 # Four AVX registers of float32: enough independent sums to hide the latency of each.
 WIDTH = 32
+_LINE_BYTES = 64
+
+
+def aligned(
+    shape: tuple[int, int], dtype: np.dtype, make: Callable[..., np.ndarray] = np.empty
+) -> np.ndarray:
+    """An array that starts on a cache line. With numpy's own, every other load of lanes would straddle two."""
+    size = shape[0] * shape[1]
+    spare = make(size + _LINE_BYTES, dtype)
+    return spare[-spare.ctypes.data % _LINE_BYTES // dtype.itemsize :][:size].reshape(shape)
 
 
 class Lanes(types.Type):

@@ -81,7 +81,7 @@ def _follow(problem: Problem, active: ActiveSet, costs: np.ndarray) -> None:
                 continue
             free[entrant], outside = 0, project(active, used, entrant, spare)
             if outside > active.least_pivot and used + 1 < places:
-                admit(active, used, entrant, gram_row(atoms, problem.gram, entrant, falls), outside)
+                admit(active, used, entrant, problem.gram[gram_row(atoms, problem.gram, entrant)], outside)
                 active.values[used], active.signs[used] = 0, np.sign(correlations[entrant])
                 used += 1
         hand_over(active, used, problem.codes[signal], problem.noise)

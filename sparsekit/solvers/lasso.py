@@ -98,7 +98,7 @@ def _solve(problem: Problem, active: ActiveSet, mirror: float) -> None:
                     used -= 1
                     store(listed_rows, leaver * WIDTH, load(listed_rows, used * WIDTH))
                 if value:
-                    products = gram_row(atoms, problem.gram, atom, explained)
+                    products = problem.gram[gram_row(atoms, problem.gram, atom)]
                     admit(active, used, atom, products, max(outside, active.least_pivot))
                     active.values[used], active.signs[used] = value, sign
                     for other in range(WIDTH):

@@ -9,8 +9,8 @@ from sparsekit.solvers.steps import MOST_STEPS_PER_DIMENSION, Problem, gram_row,
 @kernel
 def mp(problem: Problem) -> None:
     """`sparsity` counts steps, and an atom may be taken twice. A step costs one pass over the atoms."""
-    atoms = problem.atoms
-    scores, spare = np.empty(len(atoms), atoms.dtype), np.empty(len(atoms), atoms.dtype)
+    atoms, gram = problem.atoms, problem.gram
+    scores = np.empty(len(atoms), atoms.dtype)
     for signal in range(len(problem.codes)):
         correlations, error = problem.correlations[signal], 1.0
         least_gain = max(problem.min_gains[signal], problem.noise**2)
@@ -21,4 +21,4 @@ def mp(problem: Problem) -> None:
                 break
             problem.codes[signal, best] += step
             error -= step * step
-            subtract(correlations, gram_row(atoms, problem.gram, best, spare), step)
+            subtract(correlations, gram[gram_row(atoms, gram, best)], step)

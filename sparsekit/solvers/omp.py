@@ -18,32 +18,32 @@ RIDGE = 1 / 16
 
 
 def omp(problem: Problem) -> None:
-    _pursue_safely(problem, 0.0)
+    _pursue_safely(problem, recursive=True)
 
 
 def textbook_omp(problem: Problem) -> None:
-    _pursue_safely(problem, 1.0)
+    _pursue_safely(problem, recursive=False)
 
 
-def _pursue_safely(problem: Problem, least_divisor: float) -> None:
+def _pursue_safely(problem: Problem, recursive: bool) -> None:
     """Atoms can be all but dependent together though none is near the span of the earlier ones. Their values
     are then huge and mostly rounding, so those signals are coded again with a ridge that holds them down."""
-    unsure = _pursue(problem, np.arange(len(problem.codes)), least_divisor, 0.0)
+    unsure = _pursue(problem, np.arange(len(problem.codes)), recursive, 0.0)
     if len(unsure):
         problem.codes[unsure], problem.correlations[unsure] = 0, problem.signals[unsure] @ problem.atoms.T
-        _pursue(problem, unsure, least_divisor, RIDGE * problem.dependent)
+        _pursue(problem, unsure, recursive, RIDGE * problem.dependent)
 
 
 @kernel
-def _pursue(problem: Problem, signals: np.ndarray, least_divisor: float, ridge: float) -> np.ndarray:
-    """An atom scores its squared correlation over its squared norm outside the span, or `least_divisor`."""
+def _pursue(problem: Problem, signals: np.ndarray, recursive: bool, ridge: float) -> np.ndarray:
+    """Code some of the signals, and give those whose values are too large to trust."""
     atoms, gram, dtype = problem.atoms, problem.gram, problem.atoms.dtype
     count = len(atoms)
     most = min(problem.sparsity, count, atoms.shape[1])
     # The components of WIDTH atoms lie together. An odd depth spreads those groups over the cache's sets.
     depth = most | 1
     components = np.empty((count // WIDTH, depth, WIDTH), dtype)
-    outside, scores, spare = np.empty(count, dtype), np.empty(count, dtype), np.empty(count, dtype)
+    outside, scores = np.empty(count, dtype), np.empty(count, dtype)
     cholesky, along, chosen = np.empty((most, most), dtype), np.empty(most, dtype), np.empty(most, np.int64)
 
     unsure, doubts = np.empty_like(signals), 0
@@ -66,21 +66,25 @@ def _pursue(problem: Problem, signals: np.ndarray, least_divisor: float, ridge: 
             if used == most or error <= problem.goals[signal]:
                 break
 
-            outside[best] = 0
-            products, peaks = gram_row(atoms, gram, best, spare), filled(scores, 0)
+            outside[best], newest = 0, used - 1
+            products, peaks = gram_row(atoms, gram, best) * count, filled(scores, 0)
             for turn in range(0, count, WIDTH):
                 # To and fro, so that each pass starts on what the last one left in the cache.
                 start = turn if used % 2 else count - WIDTH - turn
-                component = load(products, start)
-                for earlier in range(used - 1):
-                    known = load(components, start * depth + earlier * WIDTH)
-                    component = component - known * cholesky[used - 1, earlier]
-                component = component * (1 / length)
-                store(components, start * depth + (used - 1) * WIDTH, component)
+                # Two sums, so that neither waits for its last term.
+                even, odd, at = load(gram, products + start), filled(scores, 0), start * depth
+                for pair in range(newest // 2):
+                    even = even - load(components, at) * cholesky[newest, 2 * pair]
+                    odd = odd - load(components, at + WIDTH) * cholesky[newest, 2 * pair + 1]
+                    at += 2 * WIDTH
+                if newest % 2:
+                    even = even - load(components, at) * cholesky[newest, newest - 1]
+                component = (even + odd) * (1 / length)
+                store(components, start * depth + newest * WIDTH, component)
                 correlation = load(correlations, start) - component * step
                 remainder = load(outside, start) - component * component
-                divisor = if_above(remainder, least_divisor, remainder, least_divisor)
-                score = if_above(remainder, problem.dependent, correlation * correlation / divisor, 0)
+                score = correlation * correlation
+                score = if_above(remainder, problem.dependent, score / remainder if recursive else score, 0)
                 store(correlations, start, correlation)
                 store(outside, start, remainder)
                 store(scores, start, score)

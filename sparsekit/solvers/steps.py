@@ -19,7 +19,7 @@ class Problem(NamedTuple):
     """
 
     atoms: np.ndarray  # (atoms, dimension), of unit norm, and then zeros up to a multiple of WIDTH
-    gram: np.ndarray  # (atoms, atoms), or with no rows if that would be too large: see `gram_row`
+    gram: np.ndarray  # (atoms, atoms), or one spare row if that would be too large: see `gram_row`
     costs: np.ndarray  # (atoms,): the penalty's weight on each, which makes up for its scaling
     signals: np.ndarray  # (signals, dimension)
     correlations: np.ndarray  # (signals, atoms), which the solver may overwrite
@@ -34,16 +34,16 @@ class Problem(NamedTuple):
 
 
 @kernel
-def gram_row(atoms: np.ndarray, gram: np.ndarray, atom: int, spare: np.ndarray) -> np.ndarray:
-    """An atom's inner products with all atoms: looked up, or worked out in `spare`."""
-    if len(gram):
-        return gram[atom]
+def gram_row(atoms: np.ndarray, gram: np.ndarray, atom: int) -> int:
+    """The row of `gram` that has an atom's inner products. If it has only one, they are worked out there."""
+    if len(gram) > 1:
+        return atom
     for other in range(len(atoms)):
         total = atoms.dtype.type(0)
         for sample in range(atoms.shape[1]):
             total += atoms[other, sample] * atoms[atom, sample]
-        spare[other] = total
-    return spare
+        gram[0, other] = total
+    return 0
 
 
 @kernel
@@ -75,10 +75,11 @@ def subtract(target: np.ndarray, row: np.ndarray, amount: float) -> None:
 
 
 @kernel
-def compress(codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray) -> tuple:
-    """Dense codes to scaled values, their columns, and where each row starts."""
-    values, columns = np.empty(codes.size, codes.dtype), np.empty(codes.size, np.int32)
-    starts, total = np.empty(len(codes) + 1, np.int32), 0
+def compress(
+    codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """Scale the non-zero values and move them to the front. Fills their `columns`, and gives each row's start."""
+    values, starts, total = codes.reshape(-1), np.empty(len(codes) + 1, np.int32), 0
     for row in range(len(codes)):
         starts[row] = total
         for start in range(0, codes.shape[1], WIDTH):
@@ -90,4 +91,4 @@ def compress(codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarra
                 total += 1
                 used &= used - 1
     starts[-1] = total
-    return values, columns, starts
+    return starts

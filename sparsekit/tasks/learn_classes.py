@@ -69,7 +69,7 @@ def learn_classes(
         raise SparsekitError(f"a classifier needs from 2 to {MOST_CLASSES} labels, not {len(labels)}")
     if (count := sum(max(1, round(each.seconds / PIECE_SECONDS)) for each in labelled)) > MOST_PIECES:
         raise SparsekitError(
-            f"the audio makes {count} pieces of up to {PIECE_SECONDS} s, and the limit is {MOST_PIECES}: give less"
+            f"{count} files or pieces of {PIECE_SECONDS} s are over the limit of {MOST_PIECES}: give fewer"
         )
     seconds: Counter[int] = Counter()
     for each in labelled:
