@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-RATE, CLIPS, LONG_MINUTES = 16000, 1000, 10
+RATE, CLIPS, LONG_MINUTES = 16000, 400, 20
 paths = sorted(path for path in Path(sys.argv[1]).rglob("*") if path.suffix in (".wav", ".flac"))
 audio = np.concatenate([soundfile.read(path, always_2d=True)[0][:, 0] for path in paths[:100]])
-audio = np.resize(audio, max(CLIPS, 60 * LONG_MINUTES) * RATE)
+audio = np.resize(audio, 60 * LONG_MINUTES * RATE)
 
 with tempfile.TemporaryDirectory() as folder:
-    for name, size in {"clips": RATE, "long": 60 * LONG_MINUTES * RATE}.items():
+    for name, (count, size) in {"clips": (CLIPS, RATE), "long": (1, len(audio))}.items():
         source = Path(folder, name)
         source.mkdir()
-        for index in range(len(audio) // size):
+        for index in range(count):
             soundfile.write(source / f"{index}.wav", audio[index * size :][:size], RATE)
         seconds = []
         for jobs in (1, 2):
@@ -26,7 +26,5 @@ with tempfile.TemporaryDirectory() as folder:
             command = ["denoise", source, "-o", f"{source}{jobs}", "--quiet", f"--jobs={jobs}"]
             subprocess.run([sys.executable, "-m", "sparsekit", *command], check=True)
             seconds.append(time.monotonic() - start)
-        one, two = seconds
-        print(
-            f"{len(audio) // size} x {size // RATE} s: {one:.2f} s on one core, {two:.2f} s on two, {one / two:.2f}x"
-        )
+        times = "{:.2f} s on one core and {:.2f} s on two".format(*seconds)
+        print(f"{count} x {size // RATE} s: {times}, {seconds[0] / seconds[1]:.2f} times as fast")

@@ -82,10 +82,11 @@ def in_processes(
         for _ in range(count):
             hire()
         while busy:
-            for connection in wait(list(busy)):
+            ready: list[Any] = wait(list(busy))
+            for connection in ready:
                 index = busy[connection]
                 try:
-                    news = connection.recv()  # type: ignore[attr-defined]
+                    news = connection.recv()
                 except (EOFError, ConnectionError):
                     news = tasks[index].failure("its worker was killed, or crashed: try fewer --jobs")
                     del busy[connection]

@@ -1,5 +1,6 @@
 """A recording's parts as a folder of WAV files that add up to it."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -48,4 +49,4 @@ def write_parts(
             with audio_writer(paths[index], floats.form, subtype=final) as write:
                 for block in floats.blocks():
                     write(block)
-    return [names[index] for index in np.flatnonzero(clips)]
+    return list(itertools.compress(names, clips))

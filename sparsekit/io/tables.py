@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -11,6 +12,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 
+_COMMENT = re.compile(r"\s*([#%]+\s|sep=)")  # not #N/A, which stands for a number
 Row = tuple[int, list[str]]
 
 
@@ -27,7 +29,7 @@ def _lines(text: IO[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text, 1):
         if "\0" in line:
             raise SparsekitError("it is binary or UTF-16, not a matrix: save it as .npy, .mat or UTF-8 .csv")
-        if line.strip(" \t\n,;\x1a") and not line.lstrip().startswith(("#", "%", "sep=")):
+        if line.strip(" \t\n,;\x1a") and not _COMMENT.match(line):
             yield number, line
 
 
@@ -51,11 +53,17 @@ def _rows(text: IO[str]) -> Iterator[Row]:
 
 
 def _value(cell: str) -> complex | None:
+    if cell.startswith("(") and not cell.endswith("j)"):  # an accountant's negative, to Python a positive
+        return None
     try:
         # MATLAB writes 1+2i, and older numpy (1+-2j).
         return complex((cell[:-1] + "j" if cell.endswith("i") else cell).replace("+-", "-"))
     except ValueError:
         return None
+
+
+def _is_name(cell: str) -> bool:
+    return cell[:1].isalpha() and _value(cell) is None
 
 
 def _parse(number: int, cells: list[str]) -> np.ndarray:
@@ -74,8 +82,9 @@ def _numbers(rows: Iterator[Row]) -> np.ndarray:
         raise SparsekitError("it holds no numbers")
     head = start[0][1]
     # pandas and R leave the corner empty, above a column of row names or numbers.
-    named = not head[0] or all(_value(cells[0]) is None for _, cells in start[1:] or start)
-    headed = not head[0] or all(_value(cell) is None for cell in head[named:])
+    corner = not head[0] and all(cell.isdigit() or _value(cell) is None for cell in head)
+    named = corner or all(_is_name(cells[0]) for _, cells in start[1:] or start)
+    headed = corner or all(_value(cell) is None for cell in head[named:])
     table: list[np.ndarray] = []
     for number, cells in itertools.chain(start[headed:], rows):
         table.append(_parse(number, cells[named:]))

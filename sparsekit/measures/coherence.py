@@ -138,7 +138,7 @@ def _cross_figures(unit: UnitAtoms, other: UnitAtoms, threads: int | None) -> Re
             f"{other.rows.shape[1]}: learn both with one --frame and --rate"
         )
     values, partners = gram.best_matches(unit.quick, other.quick, threads)
-    best = values.argmax()
+    best = int(values.argmax())
     return {
         "coherence": float(values[best]),
         "pair": [*unit.numbered([best]), *other.numbered([partners[best]])],

@@ -54,7 +54,8 @@ def compare(reference: Recording, estimate: Recording) -> Comparison:
             ratios = 10 * np.log10(signals[signals > 0] / errors[signals > 0])
         segment_total += ratios.clip(*SEGMENT_DECIBELS).sum()
         segment_count += len(ratios)
-        triangle = np.linalg.qr(np.vstack([triangle, np.column_stack([wanted.ravel(), found.ravel()])]), "r")
+        columns = np.column_stack([wanted.ravel(), found.ravel()])
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, columns]), "r"))
     if lengths[0] != lengths[1]:
         raise SparsekitError(
             f"the estimate has {lengths[1]} samples, and the reference {lengths[0]}: align them and trim one"
