@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-RATE, CLIPS, LONG_MINUTES = 16000, 400, 20
+RATE, CLIPS, LONG_MINUTES = 16000, 1000, 20
 paths = sorted(path for path in Path(sys.argv[1]).rglob("*") if path.suffix in (".wav", ".flac"))
 audio = np.concatenate([soundfile.read(path, always_2d=True)[0][:, 0] for path in paths[:100]])
 audio = np.resize(audio, 60 * LONG_MINUTES * RATE)

@@ -1,11 +1,8 @@
 """The one batch runner. It plans every output first, and then goes on past bad files."""
 
-import os
-import time
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +11,10 @@ import click
 
 from sparsekit.cli import outputs, workers
 from sparsekit.cli.inputs import Search, read_list
-from sparsekit.cli.messages import explain, print_json, printable, say
+from sparsekit.cli.messages import explain
 from sparsekit.cli.outputs import Destination
 from sparsekit.cli.progress import Bar, progress_bar
+from sparsekit.cli.tally import Follower, Show, Tally
 from sparsekit.cli.task import Job, Record, Task, perform
 from sparsekit.errors import SparsekitError
 from sparsekit.io.form import AudioForm
@@ -26,9 +24,6 @@ if TYPE_CHECKING:
     import numpy as np
 
     from sparsekit.io.reader import AudioFile
-
-Show = Callable[[Record], None]
-_FILE_COST_BYTES = 50_000  # for the time left: opening and closing a file takes as long as this much audio
 
 
 @dataclass
@@ -50,7 +45,10 @@ class Batch:
     scheduler: str | None = None
     json: bool = False
     quiet: bool = False
-    counts: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self._tally = Tally(self.json, self.destinations)
+        self.counts = self._tally.counts
 
     @property
     def threads(self) -> int:
@@ -117,41 +115,16 @@ class Batch:
         `job` returns its figures, and must pickle: a module's function, or a `functools.partial` of one.
         `show` prints a record for people. `one_at_a_time` gives each input all the threads in turn.
         """
-        began = time.monotonic()
         records = [self._verdict(task) for task in self.tasks]
-        places = [index for index, record in enumerate(records) if record is None]
-        tasks = [self.tasks[index] for index in places]
-        sizes = [
-            _FILE_COST_BYTES + (os.path.getsize(t.input) if os.path.isfile(t.input) else 0) for t in tasks
-        ]
-        fractions = [0.0] * len(tasks)
-        done, shown = 0.0, 0
-        known = self.several or any(os.path.isfile(task.input) for task in tasks)
+        if self.quiet and "output" in self.destinations:
+            show = None
         title = click.get_current_context().info_name or ""
-        with progress_bar(title, sum(sizes) if known else None, self.quiet or not tasks) as bar:
-
-            def hear(index: int, news: float | Record) -> None:
-                nonlocal done
-                fraction = 1.0 if isinstance(news, dict) else news
-                if fraction > fractions[index] or not self.several:
-                    done += (fraction - fractions[index]) * sizes[index]
-                    fractions[index] = fraction
-                if isinstance(news, dict):
-                    records[places[index]] = news
-                    tell()
-                bar.update(done, f"{shown} of {len(records)} files" if self.several else "")
-
-            def tell() -> None:
-                nonlocal shown
-                while shown < len(records) and (record := records[shown]):
-                    self._announce(record, show, bar)
-                    shown += 1
-
-            tell()
-            with closing(self._news(job, tasks, one_at_a_time, bar, hear)) as stream:  # type: ignore[type-var]
+        with progress_bar(title, None, self.quiet or all(records)) as bar:
+            follower = Follower(self.tasks, records, partial(self._tally.announce, show=show, bar=bar), bar)
+            with closing(self._news(job, follower.waiting, one_at_a_time, bar, follower.hear)) as stream:
                 for index, news in stream:
-                    hear(index, news)
-        self._summarise(time.monotonic() - began)
+                    follower.hear(index, news)
+        self._summarise()
         return [record for record in records if record and record["status"] == "ok"]
 
     def _news(
@@ -172,31 +145,9 @@ class Batch:
         else:
             yield from ((index, perform(job, task, partial(hear, index))) for index, task in enumerate(tasks))
 
-    def _announce(self, record: Record, show: Show | None, bar: Bar) -> None:
-        self.counts["planned" if record.get("planned") else record["status"]] += 1
-        for warning in record["warnings"]:
-            say(f"warning: {record['input']}: {warning}")
-        if record["status"] == "failed":
-            say(f"error: {record['input']}: {record['error']}")
-        if self.json:
-            with bar.lifted():
-                print_json(record)
-        elif record.get("planned"):
-            click.echo(
-                printable(" -> ".join([record["input"], *(record[name] for name in self.destinations)]))
-            )
-        elif show and record["status"] == "ok" and not (self.quiet and "output" in self.destinations):
-            with bar.lifted():
-                show(record)
-
-    def _summarise(self, seconds: float) -> None:
-        if self.quiet or not (self.several or self.counts["skipped"]):
-            return
-        words = {"planned": "to do", "ok": "done", "skipped": "skipped", "failed": "failed"}
-        parts = [f"{self.counts[status]} {word}" for status, word in words.items() if self.counts[status]]
-        if self.search.ignored:
-            parts.append(f"{self.search.ignored} ignored (hidden, or another suffix)")
-        say(f"{', '.join(parts) or 'nothing to do'} in {seconds:.1f} s")
+    def _summarise(self) -> None:
+        if not self.quiet and (self.several or self.counts["skipped"]):
+            self._tally.summarise(self.search.ignored)
 
 
 @dataclass
@@ -210,7 +161,6 @@ class Gathering(Batch):
     @cached_property
     def outputs(self) -> dict[str, Path]:
         """Where the results go, by name. Ends the command if there is nothing to do."""
-        self._began = time.monotonic()
         paths = {name: place.place(Path(name), False, None) for name, place in self.destinations.items()}
         whole = Task(", ".join(self.inputs), Path(), Path(), paths)
         outputs.refuse_losses([whole], self._protected())
@@ -218,8 +168,8 @@ class Gathering(Batch):
             if verdict["status"] == "failed":
                 raise SparsekitError(verdict["error"])
             for task in self.tasks:
-                self._announce({**verdict, "input": task.name}, None, Bar())
-            self._summarise(0)
+                self._tally.announce({**verdict, "input": task.name})
+            self._summarise()
             raise click.exceptions.Exit
         return paths
 
@@ -235,7 +185,7 @@ class Gathering(Batch):
             try:
                 sources.append(Source(task, task.open_audio()))
             except (SparsekitError, OSError) as error:
-                self._announce(task.failure(explain(error)), None, Bar())
+                self._tally.announce(task.failure(explain(error)))
         if not sources:
             raise click.exceptions.Exit(1)
         return sources
@@ -244,8 +194,8 @@ class Gathering(Batch):
         """Close the run: each input's record gets the figures of the whole."""
         written = {name: str(path) for name, path in self.outputs.items()}
         for source in self.recordings:
-            self._announce(source.failure or source.task.record("ok", **written, **figures), None, Bar())
-        self._summarise(time.monotonic() - self._began)
+            self._tally.announce(source.failure or source.task.record("ok", **written, **figures))
+        self._summarise()
 
 
 class Source:

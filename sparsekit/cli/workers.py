@@ -8,14 +8,15 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
+from sparsekit.cli.messages import say
 from sparsekit.cli.task import Job, Record, Task, perform
 from sparsekit.errors import SparsekitError
 
-News = Iterator[tuple[int, float | Record]]
+News = Generator[tuple[int, float | Record], None, None]
 
 
 class Stopped(KeyboardInterrupt):
@@ -114,6 +115,8 @@ def on_cluster(job: Job, tasks: Sequence[Task], address: str) -> News:
     except (OSError, ValueError) as error:
         raise SparsekitError(f"{address}: no Dask scheduler answers: check the address ({error})") from None
     with client:
+        if not client.nthreads():
+            say(f"waiting for a worker to join {address}")
         # As a task of its own, the job's dictionaries are sent once and not with every file.
         shared = client.submit(lambda: job, pure=False)
         futures = {

@@ -21,6 +21,10 @@ Write = Callable[[np.ndarray], None]
 
 # One long write crashes the Vorbis encoder, and short ones stay in the processor's cache.
 _BLOCK_SAMPLES = 1 << 16
+_CODEC_RATES = {
+    "OPUS": (8000, 12000, 16000, 24000, 48000),
+    "MPEG_LAYER_III": (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000),
+}
 _DEEP_CODECS = {"ALAC_20": "PCM_24", "ALAC_24": "PCM_24", "ALAC_32": "PCM_32"}
 
 
@@ -58,6 +62,13 @@ def audio_writer(
         chunks=tags.chunks_for(form, container),
     )
     lost: list[str] = []
+    resampler = None
+    if (rates := _CODEC_RATES.get(target.subtype)) and form.rate not in rates:
+        import soxr
+
+        target = replace(target, rate=min((rate for rate in rates if rate > form.rate), default=max(rates)))
+        resampler = soxr.ResampleStream(form.rate, target.rate, form.channels)
+        warn(f"{suffix} cannot hold {form.rate} Hz, so the output is resampled to {target.rate} Hz")
     clipped = 0
     encoder = {"WAV": _wav_encoder, "RAW": _raw_encoder}.get(container, libsndfile.encoder)
     with new_file(path) as file, encoder(file, target, lost) as encode:
@@ -71,9 +82,11 @@ def audio_writer(
                     raise SparsekitError("the result has NaN or infinite samples, and was not written")
                 stored, count = quantise(piece, target.subtype)
                 clipped += count
-                encode(stored)
+                encode(resampler.resample_chunk(stored) if resampler else stored)
 
         yield write
+        if resampler:
+            encode(resampler.resample_chunk(np.empty((0, form.channels), np.float32), last=True))
     if clipped:
         warn(f"{clipped} samples were clipped: --subtype FLOAT keeps them")
     if lost := [*tags.left_behind(form, container), *lost]:

@@ -19,7 +19,7 @@ SPARSEKIT = [sys.executable, "-m", "sparsekit"]
 COPY = "sparsekit denoise -q --max-attenuation 0"
 # A command whose job stalls halfway through writing, or dies, when its input is so named.
 STALLING = """
-import os, time
+import os, signal, time
 from sparsekit.cli import main, options
 
 def job(task):
@@ -38,6 +38,7 @@ def denoise(batch):
 
 main.Commands.get_command = lambda *args: denoise
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     main.main()
 """
 

@@ -96,6 +96,16 @@ def test_lossy_output_keeps_length_alignment_and_tags(tmp_path, suffix):
     assert np.std(audio.read() - tone) < 0.03 and audio.form.tags["title"] == "Hé"
 
 
+@pytest.mark.parametrize(("suffix", "rate"), [("opus", 44100), ("mp3", 96000)])
+def test_a_codec_that_lacks_the_rate_gets_the_next_it_has(tmp_path, suffix, rate):
+    def tone(rate):
+        return 0.5 * np.sin(2 * np.pi * 440 * np.arange(rate) / rate)[:, None]
+
+    with pytest.warns(match="resampled to 48000 Hz"):
+        write_audio(tmp_path / f"a.{suffix}", [tone(rate)], AudioForm(rate, 1))
+    assert np.std(AudioFile(tmp_path / f"a.{suffix}").read() - tone(48000)) < 0.03
+
+
 def test_chunks_survive_on_both_sides_of_the_audio_but_stale_ones_go(tmp_path, opened):
     audio, warnings = opened(wav_bytes(BEXT + chunk(b"PEAK", bytes(16)), CUE + LABELS + TITLE))
     assert copy(audio, tmp_path / "b.wav") == warnings == []
