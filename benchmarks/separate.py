@@ -1,6 +1,6 @@
-"""`separate -d` beside scikit-learn's NMF: python benchmarks/separate.py TALKERS_FOLDER SONGS_FOLDER
+"""`separate -d` beside scikit-learn's NMF: python benchmarks/separate.py TALKERS SONGS NOISES
 
-Each talker has a folder of speech, and each song a folder of two stems. The last 8 seconds of two sources are
+Each talker has a subfolder of speech, and each song one of two stems. The last 8 seconds of two sources are
 mixed, and the rest is for learning. Figures are mean SI-SDR gains in dB.
 """
 
@@ -50,7 +50,8 @@ def measure(title, sources, pairs, rate, size):
     for method in METHODS:
         models = [dictionary(audio, rate, method) for audio in training]
         show(method, models, ours)
-        show(f"{method}, first dictionary only", models, lambda mixture, first, _: ours(mixture, first))
+        if method == "exemplars":
+            show("the first one's exemplars only", models, lambda mixture, first, _: ours(mixture, first))
     bases = [nmf(audio, size, n_components=20, init="random")[1] for audio in training]
     show("scikit-learn", bases, lambda mixture, *both: by_nmf(mixture, both, size))
 
@@ -59,3 +60,11 @@ voices = talkers(Path(sys.argv[1]))
 measure("talkers", voices, list(combinations(range(len(voices)), 2)), RATE, 1024)
 stems = [stem for song in sorted(Path(sys.argv[2]).iterdir()) for stem in clips(song, SONG_RATE)]
 measure("songs", stems, np.arange(len(stems)).reshape(-1, 2), SONG_RATE, 2048)
+
+gains = []
+for voice, noise in zip(voices * 2, clips(Path(sys.argv[3]))[::2], strict=False):
+    pair = [voice[-8 * RATE :], np.resize(noise, 8 * RATE)]
+    pair[1] *= pair[0].std() / pair[1].std()
+    parts = sparsekit.separate(sum(pair), RATE, {"voice": dictionary(voice[: -8 * RATE])}).parts
+    gains.append(gain(pair, parts.values()))
+print(f"talker in noise, the talker's exemplars only: {np.mean(gains):.1f}")

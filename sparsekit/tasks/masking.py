@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from sparsekit.solvers.convolutive import TINY
-from sparsekit.tasks.sources import Sources
+from sparsekit.tasks.sources import NOISE, Background, Sources
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.stft import Stft
 
 _STRETCH_SECONDS = 20
-_STRETCH_VALUES = 1 << 22  # of all parts and channels together, which bounds the memory
+_STRETCH_VALUES = 1 << 21  # of all parts and channels together, which bounds the memory
 _MARGIN_FRAMES = 4
 # Between the magnitudes' ratio and Wiener's ratio of powers, since the magnitudes are only estimates.
 _SHARPNESS = 1.7
@@ -38,13 +38,13 @@ def split(samples: np.ndarray, sources: Sources, share: Callable[[np.ndarray], n
 
 
 def extract(
-    samples: np.ndarray, sources: Sources, background: np.ndarray | None = None, *, adapt: bool = True
+    samples: np.ndarray, sources: Sources, background: np.ndarray | None = None, kind: Background = NOISE
 ) -> np.ndarray:
     """Split (samples, channels) into the sources and then all else, as in `explain_with_background`."""
     return split(
         samples,
         sources,
-        lambda frames: shares_of(sources.explain_with_background(frames, background, adapt=adapt)),
+        lambda frames: shares_of(sources.explain_with_background(frames, background, kind)),
     )
 
 

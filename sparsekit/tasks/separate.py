@@ -14,7 +14,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.learn.contrast import Contrast, learn_contrast
 from sparsekit.models.spectra import Spectra
 from sparsekit.tasks.masking import blended, extract, shares_of, split, stretch_sizes
-from sparsekit.tasks.sources import Sources
+from sparsekit.tasks.sources import ANY_SOUND, Sources
 from sparsekit.tasks.spatial import find_scene
 from sparsekit.transforms.bands import LOWEST_RATE
 from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
@@ -27,7 +27,7 @@ REST = "residual"
 
 # Blind methods learn from this much of a recording, in pieces from all over it.
 _SAMPLE_SECONDS = 40
-_SAMPLE_VALUES = 4_000_000
+_SAMPLE_VALUES = 2_400_000
 _SAMPLE_PIECES = 20
 # Channels are copies of one if all else in them has less than this share of the power.
 _LEAST_DIVERSITY = 1e-5
@@ -80,7 +80,8 @@ class Separator:
             sources = Sources.at_rate(list(self.dictionaries.values()), recording.rate)
             stft = sources.bands.stft
             if len(names) == 1:
-                function, figures = partial(extract, sources=sources), {"method": "one dictionary"}
+                function = partial(extract, sources=sources, kind=ANY_SOUND)
+                figures = {"method": "one dictionary"}
                 names.append(REST)
             else:
                 function = partial(split, sources=sources, share=self._sharing(sources))

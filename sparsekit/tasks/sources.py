@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,21 @@ MOST_JOINT_ATOMS = 16384
 # More frames make the coder slower and no better, as it needs more steps.
 _CODED_CONTEXT = 3
 _STEPS = 20
-_PENALTY = 0.12
-# The background must not be free to take the sources too. So it has few atoms, which start from the quietest
-# frames and move at half speed, while the sources' activations have momentum.
-_BACKGROUND_ATOMS = 10
 _QUIET_SHARE = 0.15
-_BACKGROUND_SPEED = 0.5
+
+
+class Background(NamedTuple):
+    """How free the atoms that are learned from a mixture are, and the penalty on those that are given."""
+
+    n_atoms: int
+    speed: float  # the exponent of their updates
+    penalty: float
+
+
+# Noise must not be free to take the sources too, so it has few atoms, and they move at half speed.
+NOISE = Background(10, 0.5, 0.12)
+# Other voices and instruments need more freedom. Then the sources must be cheap, or a steady one is taken.
+ANY_SOUND = Background(16, 1.0, 0.05)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +70,21 @@ class Sources:
         return np.stack(self._models(ConvolutiveCode(frames, self._joined).solve(_STEPS)))
 
     def explain_with_background(
-        self, frames: np.ndarray, examples: np.ndarray | None = None, *, adapt: bool = True
+        self, frames: np.ndarray, examples: np.ndarray | None = None, kind: Background = NOISE
     ) -> np.ndarray:
         """As `explain`, with one more source at the end: all else, as spectra learned from these frames.
 
         They start from `examples`, which are (frames, bands) of background at any level, or else from the
-        quietest frames. Without `adapt` they stay so.
+        quietest frames. A `kind` with no speed keeps them so.
         """
         quiet = frames[_quietest(frames)]
-        atoms = _typical(quiet if examples is None else levelled(examples) * quiet.mean())
+        atoms = _typical(quiet if examples is None else levelled(examples) * quiet.mean(), kind.n_atoms)
         weights = np.full((len(frames), len(atoms)), 1 / len(atoms), np.float32)
-        code = ConvolutiveCode(frames, self._joined, _PENALTY)
+        code = ConvolutiveCode(frames, self._joined, kind.penalty)
         for _ in range(_STEPS):
             ratio = code.step(weights @ atoms + TINY)
             weights = np.maximum(weights * (ratio @ atoms.T) / atoms.sum(axis=1), TINY)
-            if adapt:
-                atoms *= (weights.T @ ratio / weights.sum(axis=0)[:, None]) ** _BACKGROUND_SPEED
-                atoms += TINY
+            atoms = atoms * (weights.T @ ratio / weights.sum(axis=0)[:, None]) ** kind.speed + TINY
         return np.stack([*self._models(code), weights @ atoms])
 
     @cached_property
@@ -101,7 +109,7 @@ def _quietest(frames: np.ndarray) -> np.ndarray:
     return order[: int(heard.sum() * _QUIET_SHARE) + 1]
 
 
-def _typical(examples: np.ndarray) -> np.ndarray:
+def _typical(examples: np.ndarray, count: int) -> np.ndarray:
     """Starting atoms: frames from all over the examples, each half way to their mean."""
-    places = np.linspace(0, len(examples) - 1, _BACKGROUND_ATOMS).astype(int)
+    places = np.linspace(0, len(examples) - 1, count).astype(int)
     return (examples[places] + examples.mean(axis=0)) / 2

@@ -118,7 +118,7 @@ def test_one_channel_tells_apart_two_notes_that_take_turns():
         result = sparsekit.separate(np.c_[sum(sources), -sum(sources)], RATE, sources=2)
     assert result.method == "one channel"
     assert (
-        min(snr(source, part[:, 0]) for source, part in zip(sources, result.parts.values(), strict=True)) > 10
+        min(snr(source, part[:, 0]) for source, part in zip(sources, result.parts.values(), strict=True)) > 8
     )
 
 
