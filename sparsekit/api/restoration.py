@@ -59,6 +59,7 @@ def impute(
 
     `atoms` is (atoms, bins), such as frames of clean spectrograms. Missing cells may hold NaN, and the rest
     come back unchanged. With no stop rule, each row's known cells are fitted to within 5% of their norm.
+    If the known cells and the atoms are all non-negative, so is the result.
     """
     from sparsekit.solvers.coder import Coder  # `restore` has no need of numba
 
@@ -81,8 +82,9 @@ def impute(
         codes = Coder(dictionary[:, known], solver).code(filled[np.ix_(indices, known)], rule)
         filled[np.ix_(indices, ~known)] = codes @ dictionary[:, ~known]
 
+    magnitudes = (filled >= 0).all() and (dictionary >= 0).all()
     list(ordered_map(fill, groups.values(), threads))
-    return filled
+    return filled.clip(0) if magnitudes else filled
 
 
 def recover(

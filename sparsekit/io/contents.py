@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io import codes, deep_coders, dictionaries
+from sparsekit.io import classifiers, codes, deep_coders, dictionaries
 from sparsekit.io.form import AudioForm, suffix_of
 from sparsekit.io.npz import Archive
 from sparsekit.io.places import is_stream, open_seekable
 from sparsekit.io.reader import AudioFile
+from sparsekit.models.classifier import Classifier, Exemplars
 from sparsekit.models.code import Code
+from sparsekit.models.deep_coder import shapes
 from sparsekit.models.deep_inputs import BAND_MEANS, BINS, FRAME
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.layouts import FramedAtoms
+from sparsekit.transforms import mel
 from sparsekit.transforms.blocks import energy
 from sparsekit.transforms.builtin import is_builtin
 
@@ -27,10 +30,10 @@ _MATRIX_SUFFIXES = ("npz", "npy", "mat", "csv")
 
 
 class Model(NamedTuple):
-    """A model's dictionary, with the frequency of each column in Hz where it has one."""
+    """A model's dictionary, with the frequency of each column in Hz."""
 
     atoms: np.ndarray
-    frequencies: np.ndarray | None = None
+    frequencies: np.ndarray
 
 
 class Contents(NamedTuple):
@@ -69,7 +72,9 @@ def _stored(archive: Archive) -> Contents:
         return _dictionary(
             dictionaries.from_archive(archive.require(dictionaries.KIND, dictionaries.VERSION))
         )
-    return _model(archive)
+    if archive.kind == classifiers.KIND:
+        return _classifier(classifiers.read_classifier(archive))
+    return _deep_coder(archive) if archive.kind == deep_coders.KIND else _arrays(archive)
 
 
 def _recording(audio: AudioFile) -> Contents:
@@ -131,24 +136,38 @@ def _dictionary(dictionary: Dictionary) -> Contents:
     return Contents(facts, dictionary)
 
 
-def _model(archive: Archive) -> Contents:
-    """Any other file of ours: its small fields, and the sizes of its arrays."""
-    facts: Facts = {"kind": archive.kind}
-    members = {name: archive.member(name) for name in archive.names if name not in ("kind", "version")}
-    for name, member in members.items():
-        if name == "labels" or (name in ("rate", "method", "solver", "step") and not member.shape):
-            facts[name] = member.read().tolist()
-    if archive.kind == "activations":
-        facts |= zip(
-            ("frames", "atoms"), archive.member("activations").expect("f", (None, None)).shape, strict=True
-        )
-        return Contents(facts, None)
-    facts["parameters"] = sum(int(np.prod(m.shape)) for m in members.values() if m.dtype.kind == "f")
-    if "atoms" not in archive or not (atoms := archive.array("atoms", "f", (None, None))).size:
-        return Contents(facts, None)
-    facts |= {"atoms": len(atoms), "dimension": atoms.shape[1]}
-    frequencies = None
-    if archive.kind == deep_coders.KIND and atoms.shape[1] == BAND_MEANS.shape[1]:
-        rate = archive.integer("rate", deep_coders.LOWEST_RATE, deep_coders.HIGHEST_RATE)
-        frequencies = np.arange(BINS) @ BAND_MEANS * rate / FRAME
-    return Contents(facts, Model(atoms.astype(float), frequencies))
+def _deep_coder(archive: Archive) -> Contents:
+    archive.require(deep_coders.KIND, deep_coders.VERSION)
+    rate = archive.integer("rate", deep_coders.LOWEST_RATE, deep_coders.HIGHEST_RATE)
+    weights = {name: archive.array(name, "f", shape) for name, shape in shapes().items()}
+    facts = {
+        "kind": archive.kind,
+        "rate": rate,
+        "atoms": len(weights["atoms"]),
+        "patch_atoms": len(weights["patch_atoms"]),
+        "parameters": sum(array.size for array in weights.values()),
+    }
+    return Contents(facts, Model(weights["atoms"].astype(float), np.arange(BINS) @ BAND_MEANS * rate / FRAME))
+
+
+def _classifier(classifier: Classifier) -> Contents:
+    facts = {name: getattr(classifier, name) for name in ("method", "rate", "accuracy")}
+    facts = {"kind": classifiers.KIND, **facts, "labels": list(classifier.labels)}
+    model = classifier.model
+    if isinstance(model, Exemplars):
+        facts["spectra"] = len(model.spectra.atoms)
+        return Contents(facts, Dictionary(None, classifier.rate, model.spectra))
+    facts |= {"solver": model.stack.solver, "atoms": [len(layer.atoms) for layer in model.stack.layers]}
+    # The first view's patches span the whole spectrum. Each is drawn at its strongest moment.
+    first = model.stack.layers[0]
+    patches = (first.atoms @ np.linalg.pinv(first.whitening)).reshape(len(first.atoms), -1, mel.BANDS)
+    strongest = patches[np.arange(len(patches)), np.linalg.norm(patches, axis=2).argmax(axis=1)]
+    mels = np.linspace(0, np.log1p(classifier.rate / 2 / mel.MEL_CORNER_HZ), mel.BANDS + 2)[1:-1]
+    return Contents(facts, Model(strongest, mel.MEL_CORNER_HZ * np.expm1(mels)))
+
+
+def _arrays(archive: Archive) -> Contents:
+    """Any other kind, such as activations: the shapes of its arrays."""
+    names = [name for name in archive.names if name not in ("kind", "version")]
+    sizes = {name: list(archive.member(name).shape) for name in names}
+    return Contents({"kind": archive.kind, "shapes": sizes}, None)

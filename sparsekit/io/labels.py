@@ -1,5 +1,6 @@
 """Audacity's label files: a line for each label, with its start and end in seconds and then its text."""
 
+import csv
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,10 +27,10 @@ def read_labels(path: str | Path) -> list[Label]:
         raise SparsekitError(f"cannot read the labels in {path}: {error.strerror}") from None
     labels = []
     for number, line in enumerate(map(str.strip, lines), 1):
-        if line and not line.startswith(("\\", "#")):
+        if line and not line.startswith("\\"):
             try:
                 labels.append(_parse(line))
-            except ValueError:
+            except (ValueError, csv.Error):
                 raise SparsekitError(
                     f"line {number} of {path} is {line[:60]!r}: a label is a start and a later end in "
                     "seconds, then its text, with tabs between them"
@@ -38,7 +39,8 @@ def read_labels(path: str | Path) -> list[Label]:
 
 
 def _parse(line: str) -> Label:
-    start, end, *text = line.split(maxsplit=2)
+    quoted = line.startswith('"')  # by a spreadsheet
+    start, end, *text = next(csv.reader([line], "excel-tab"))[:3] if quoted else line.split(maxsplit=2)
     # Audacity writes a decimal comma in some locales, and never groups digits.
     label = Label(float(start.replace(",", ".")), float(end.replace(",", ".")), *text)
     if not -math.inf < label.start <= label.end < math.inf:

@@ -70,16 +70,12 @@ def dictionary_figure(dictionary: Dictionary, name: str) -> Figure:
     return figure
 
 
-def model_figure(atoms: np.ndarray, frequencies: np.ndarray | None, name: str) -> Figure:
-    """Signed atoms, over bands at these frequencies in Hz, or else over a model's own features."""
+def model_figure(atoms: np.ndarray, frequencies: np.ndarray, name: str) -> Figure:
+    """Signed atoms, over bands at these frequencies in Hz."""
     figure = new_figure(8, 7)
     atoms = atoms[:: -(-len(atoms) // _MOST_ROWS)]
     peaks = np.abs(atoms).max(axis=1, keepdims=True)
-    axes = figure.subplots()
-    places = np.arange(atoms.shape[1]) if frequencies is None else frequencies
-    _sheet(axes, atoms / np.where(peaks > 0, peaks, 1), places, plain(name), signed=True)
-    if frequencies is None:
-        axes.set_xlabel("Feature (number)")
+    _sheet(figure.subplots(), atoms / np.where(peaks > 0, peaks, 1), frequencies, plain(name), signed=True)
     return figure
 
 

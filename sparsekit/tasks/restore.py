@@ -164,7 +164,7 @@ def _zones(missing: np.ndarray, own: slice, context: int) -> Iterator[slice]:
     """The stretches to solve: missing samples that `own` depends on, with `context` around them."""
     places = np.flatnonzero(missing)
     places = places[(places >= own.start - context) & (places < own.stop + context)]
-    for group in np.split(places, np.flatnonzero(np.diff(places) > context) + 1):
+    for group in np.split(places, np.flatnonzero(np.diff(places) > 2 * context) + 1):
         if len(group) and group[0] < own.stop and group[-1] >= own.start:
             yield slice(max(0, group[0] - context), group[-1] + 1 + context)
 

@@ -91,6 +91,12 @@ def test_impute_rebuilds_sparse_rows(planted):
     assert np.allclose(impute(holed, missing, atoms, solver="omp", sparsity=3)[2:], rows[2:])
 
 
+def test_imputed_magnitudes_are_not_negative():
+    rng = np.random.default_rng(0)
+    rows, atoms = rng.random((20, 16)) ** 4, rng.random((40, 16)) ** 4
+    assert impute(rows, rng.random(rows.shape) < 0.4, atoms).min() == 0
+
+
 def test_recover_is_exact_from_half_as_many_projections(planted):
     atoms, rows = planted
     projection = np.random.default_rng(1).normal(size=(32, 64))

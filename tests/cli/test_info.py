@@ -24,3 +24,11 @@ def test_pipes_and_foreign_matrices(cli):
     assert "-: recording" in cli("info", "-", stdin=Path("empty.wav").read_bytes()).stdout
     assert cli("info", "matrix.npy", "--atoms-in", "rows", "--json").records[0]["atoms"] == 2
     assert "tmp" not in cli("info", "-", stdin=b"neither", status=1).stderr
+
+
+def test_a_classifier_gives_its_labels_and_a_sheet(cli):
+    path = CODE.with_name("classifier-v1.npz")
+    [record] = cli("info", path, "--json", "--plot", "sheet.svg").records
+    with np.load(path) as file:
+        assert record["labels"] == file["labels"].tolist()
+    assert "Frequency (Hz)" in Path("sheet.svg").read_text()

@@ -12,7 +12,8 @@ LABELS = [Label(0.5, 1.25, "wren é call"), Label(2.0, 2.0, "")]
         format_labels(LABELS),
         "\ufeff0,500000\t1,250000\twren é call\r\n2,000000\t2,000000\t\r\n\r\n",
         "0.5\t1.25\twren é call\n\\\t2000.0\t8000.0\n2\t2\n\\\t-1.000000\t-1.000000\n",
-        "# by ear\r  .5 1.25  wren é call \r2 2",
+        "  .5 1.25  wren é call \r2 2",
+        '"0.5"\t"1.25"\t"wren é call"\n"2"\t"2"\t""\n',
     ],
 )
 def test_files_as_people_save_them_give_the_same_labels(tmp_path, text):
@@ -20,7 +21,9 @@ def test_files_as_people_save_them_give_the_same_labels(tmp_path, text):
     assert read_labels(tmp_path / "labels.txt") == LABELS
 
 
-@pytest.mark.parametrize("line", ["2\t1\tbackwards", "1\tcall", "nan\t2", "1\tinf", "0:01\t0:02", "1,2,call"])
+@pytest.mark.parametrize(
+    "line", ["2\t1\tbackwards", "1\tcall", "nan\t2", "#N/A\t2", "0:01\t0:02", "1,2,call"]
+)
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "labels.txt").write_text(f"0\t1\tgood\n{line}\n")
     with pytest.raises(SparsekitError, match="line 2"):
