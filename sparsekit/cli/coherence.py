@@ -186,6 +186,9 @@ def _measure(
         files = (AudioFile(path, once=True, warn=task.warn) for path in recordings)
         asked = replace(asked, frames=api.frames_for(dictionary, atoms, files, asked.seed))
     unit = UnitAtoms(atoms)
+    if unit.rows.dtype.kind == "c" and (asked.trials or recordings):
+        task.warn("its atoms are complex, and the solvers are not, so --trials and --on are left out")
+        asked = replace(asked, trials=0, frames=None)
     figures = report(unit, asked, task.threads, task.advance)
     if unit.normalised:
         task.warn("its atoms do not have unit norm, and were normalised for this report")

@@ -70,9 +70,16 @@ class UnitAtoms:
             raise SparsekitError("all the atoms are zero")
         self.rows = rows[self.numbers] if self.zeros else rows
         self.normalised = bool(np.abs(norms[self.numbers] - 1).max() > _UNIT_TOLERANCE)
-        self.quick = self.rows
-        if atoms.dtype in (np.float32, np.complex64) and len(rows) * rows.size > _MOST_DOUBLE_WORK:
-            self.quick = self.rows.astype(np.complex64 if is_complex else np.float32)
+        self._single = atoms.dtype in (np.float32, np.complex64) and len(rows) * rows.size > _MOST_DOUBLE_WORK
+
+    @property
+    def quick(self) -> np.ndarray:
+        """The rows in the precision that their inner products are taken in."""
+        return (
+            self.rows.astype(np.complex64 if np.iscomplexobj(self.rows) else np.float32)
+            if self._single
+            else self.rows
+        )
 
     def numbered(self, places: Iterable[int]) -> list[int]:
         return self.numbers[list(places)].tolist()

@@ -48,6 +48,13 @@ def witness(atoms: np.ndarray, chosen: Sequence[int] | np.ndarray) -> Witness:
     return Witness(rows, float(np.linalg.svd(atoms[rows], compute_uv=False)[-1]))
 
 
+def project(atoms: np.ndarray, dimension: int) -> np.ndarray:
+    """Onto a random subspace, if it is smaller. No singular value rises, so dependent sets stay dependent."""
+    if dimension >= atoms.shape[1]:
+        return atoms
+    return atoms @ np.linalg.qr(np.random.default_rng(0).standard_normal((atoms.shape[1], dimension)))[0]
+
+
 def singular_values(atoms: np.ndarray, tolerance: float) -> np.ndarray:
     """Falling. The smaller Gram matrix is several times quicker, but loses those below 1e-8."""
     tall = atoms if atoms.shape[0] >= atoms.shape[1] else atoms.T

@@ -70,7 +70,7 @@ def _sparsities(most: int, growth: float) -> Iterator[int]:
 
 def _real(atoms: np.ndarray) -> np.ndarray:
     if np.iscomplexobj(atoms):
-        raise SparsekitError("its atoms are complex, and the solvers are not: leave out --trials and --on")
+        raise SparsekitError("the atoms are complex, and the solvers are not: leave out `trials` and `on`")
     return atoms
 
 

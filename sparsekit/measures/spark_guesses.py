@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from sparsekit.measures.dependence import COARSE_ROUNDING, Bounds
+from sparsekit.measures.dependence import COARSE_ROUNDING, Bounds, project
 from sparsekit.solvers.coder import Coder
 from sparsekit.solvers.table import Stop
 
 _WORK_AT_ONCE = 1e9
 _MOST_STEP_WORK = 2e10  # a step that would take longer than a few seconds could not keep to the clock
+# The coder makes several copies of the atoms, so those of a large dictionary are shortened.
+_MOST_VALUES, _LEAST_DIMENSION = 3 << 20, 128
 _ROUNDS = 3
 _RESTARTS, _EXCHANGES = 60, 300
 _NUMPY_CALL_WORK = 1e4
@@ -20,13 +22,14 @@ _BLAS_SPEED_UP = 8
 
 def code_with_others(bounds: Bounds, solver: str) -> Iterator[float]:
     """An atom that others code exactly is dependent on them. Codes get longer from round to round."""
-    atoms, rng = bounds.atoms, np.random.default_rng(0)
+    atoms = project(bounds.atoms, max(_LEAST_DIMENSION, _MOST_VALUES // len(bounds.atoms)))
+    rng = np.random.default_rng(0)
     count, dimension = atoms.shape
     error = max(bounds.tolerance, COARSE_ROUNDING)
     with bounds.clock.stopped():
         Coder(np.eye(2), solver).code(np.eye(2), Stop(1, error))
     for sparsity in [8 * 4**stage for stage in range(_ROUNDS)]:
-        sparsity = min(sparsity, bounds.upper - 2)
+        sparsity = min(sparsity, bounds.upper - 2, dimension - 1)
         # Atoms are held out a few at a time, so that they share one Gram matrix and seldom hide each other.
         group = int(max(1, min(count // 24, _WORK_AT_ONCE // (sparsity * atoms.size or 1))))
         work = (min(count, 4096) / _BLAS_SPEED_UP + group * sparsity) * atoms.size + 100 * _NUMPY_CALL_WORK
@@ -38,7 +41,7 @@ def code_with_others(bounds: Bounds, solver: str) -> Iterator[float]:
             errors = np.linalg.norm(atoms[held] - codes @ atoms[others], axis=1)
             for row in np.flatnonzero(errors < 2 * error):
                 used = others[codes.indices[codes.indptr[row] : codes.indptr[row + 1]]]
-                if len(used) + 1 < min(bounds.upper, dimension + 1):
+                if len(used) + 1 < bounds.upper:
                     bounds.offer([held[row], *used])
             yield work
 

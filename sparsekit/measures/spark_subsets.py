@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sparsekit.compiled import kernel
+from sparsekit.measures.dependence import project
 from sparsekit.threads import ordered_map
 
 # A few hundredths of a second, after which the clock and Ctrl-C get their turn.
@@ -127,11 +128,8 @@ def check_all(
 ) -> Iterator[tuple[np.ndarray, float]]:
     """For each branch in turn, a dependent set of at most `size` (or an empty one), and the work done."""
     dimension = atoms.shape[1]
-    shadows = atoms
-    if size + _SPARE_DIMENSIONS < dimension:
-        # A projection can only lower singular values, so a set whose shadow is independent is so too.
-        directions = np.random.default_rng(0).standard_normal((dimension, size + _SPARE_DIMENSIONS))
-        shadows = atoms @ np.linalg.qr(directions)[0]
+    # A set whose shadow is independent is so too, and shadows are far quicker to test.
+    shadows = project(atoms, size + _SPARE_DIMENSIONS)
 
     def test(job: tuple[Branch, float]) -> tuple[np.ndarray, float]:
         branch, work = job

@@ -36,6 +36,12 @@ def test_audio_and_the_supports_of_its_code(cli, samples):
     assert "not coded with these" in cli("coherence", "dirac:32", "--code", "code.npz", status=1).stderr
 
 
+def test_trials_pass_over_complex_atoms(cli):
+    real, other = cli("coherence", "dct:4", "fourier:4", "--trials", 5, "--json").records
+    assert real["trials"]["recovered"][-1] == {"sparsity": 4, "omp": 1, "basis_pursuit": 1}
+    assert "trials" not in other and "complex" in other["warnings"][0]
+
+
 def test_the_shipped_model(cli):
     (record,) = cli("coherence", "speech", "--json", *QUICK).records
     assert record["welch_bound"] <= record["mutual_coherence"] <= 1 and record["atoms"] > 8
@@ -46,7 +52,6 @@ def test_the_shipped_model(cli):
     [
         ("dct:8 --support 1,8", "from 0 to 7"),
         ("dct:8 --against dct:16", "8 samples.* 16"),
-        ("fourier:8 --trials 5", "complex"),
         ("dct:8 --set spectra", "only waveform"),
         ("missing.npz", "no such file"),
     ],
