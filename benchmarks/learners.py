@@ -19,9 +19,8 @@ def show(name: str, seconds: float, atoms: np.ndarray) -> None:
         for rows in (training[:4000], held_out)
     ]
     coherence, spread = np.abs(np.triu(atoms @ atoms.T, 1)).max(), np.abs(atoms).sum(axis=1).mean()
-    print(
-        f"| {name} | {len(atoms)} | {snrs[0]:.2f} | {snrs[1]:.2f} | {coherence:.2f} | {spread:.1f} | {seconds:.1f} |"
-    )
+    print(f"| {name} | {len(atoms)} | {snrs[0]:.2f} | {snrs[1]:.2f}", end=" ")
+    print(f"| {coherence:.2f} | {spread:.1f} | {seconds:.1f} |")
 
 
 def learn(name: str, count: int = ATOMS, **settings: object) -> None:
@@ -31,12 +30,10 @@ def learn(name: str, count: int = ATOMS, **settings: object) -> None:
     show(name, seconds, learned.atoms)
 
 
-learn_atoms(training[:100], 32, sparsity=2)  # loads the kernels
-print(
-    "| Dictionary | Atoms | Training SNR | Held-out SNR | Coherence | ℓ1 norm | CPU s |\n|---"
-    + "|--:" * 6
-    + "|"
-)
+for method in ("ksvd", "online"):
+    learn_atoms(training[:100], 32, sparsity=2, method=method, iterations=1)  # loads the kernels
+print("| Dictionary | Atoms | Training SNR | Held-out SNR | Coherence | ℓ1 norm | CPU s |")
+print("|---|--:|--:|--:|--:|--:|--:|")
 show("PCA", *timed(lambda: np.linalg.eigh(training.T @ training)[1].T))
 for name in ("dct:256", "gabor:256x1024"):
     show(f"`{name}`", 0, sparsekit.load_dictionary(name).atoms)

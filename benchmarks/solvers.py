@@ -1,5 +1,6 @@
-"""The solvers at equal sparsity, and beside SPAMS if it is installed: python benchmarks/solvers.py FOLDER"""
+"""The solvers at equal sparsity, and beside SPAMS: python benchmarks/solvers.py FOLDER [SOLVER ...]"""
 
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -9,14 +10,14 @@ import sparsekit
 from sparsekit.solvers.coder import Coder
 from sparsekit.solvers.table import SOLVERS, Stop
 
-SPARSITY = 16
+SPARSITY, COPIES = 16, 20
 atoms, signals = np.float32(sparsekit.load_dictionary("gabor:256x1024").atoms), frames(256, 100, True)
 
 print(
     "| Solver | Atoms per frame | SNR (dB) | SNR after a refit (dB) | µs per frame |\n|---|--:|--:|--:|--:|"
 )
-for name, solver in SOLVERS.items():
-    coder, stop = Coder(atoms, name), Stop(SPARSITY)
+for name in sys.argv[2:] or SOLVERS:
+    solver, coder, stop = SOLVERS[name], Coder(atoms, name), Stop(SPARSITY)
     if "sparsity" not in solver.stops:
         # Each frame gets the limit that gives it as many atoms, by bisection.
         low, high = np.full((2, len(signals)), [[0.003], [1.0]])
@@ -25,8 +26,11 @@ for name, solver in SOLVERS.items():
             dense = np.diff(coder.code(signals, Stop(**{solver.stops[0]: middle})).indptr) > SPARSITY
             low, high = np.where(dense, middle, low), np.where(dense, high, middle)
         stop = Stop(**{solver.stops[0]: high})
+    coder.code(signals[:1], Stop(**{solver.stops[0]: 1}))  # loads the kernel
     seconds, codes = timed(coder.code, signals, stop, repeats=1)
-    seconds = min(seconds, timed(coder.code, signals, stop, repeats=5)[0]) if seconds < 0.5 else seconds
+    if seconds < 0.1:
+        repeated = Stop(*(np.tile(limit, COPIES) if np.ndim(limit) else limit for limit in stop))
+        seconds = timed(coder.code, np.tile(signals, (COPIES, 1)), repeated)[0] / COPIES
     chosen = [atoms[support] for support in np.split(codes.indices, codes.indptr[1:-1])]
     refitted = np.array(
         [np.linalg.lstsq(own.T, signal)[0] @ own for own, signal in zip(chosen, signals, strict=True)]
@@ -36,7 +40,7 @@ for name, solver in SOLVERS.items():
     )
     print(f"| `{name}` | {figures} | {1e6 * seconds / len(signals):,.0f} |", flush=True)
 
-if find_spec("spams"):
+if find_spec("spams") and not sys.argv[2:]:
     import spams
 
     print(

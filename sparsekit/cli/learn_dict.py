@@ -57,7 +57,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     "--sparsity",
     type=click.IntRange(1),
     metavar="S",
-    help="Waveform atoms in each frame's code while learning.  [default: a 16th of the frame]",
+    help="Waveform atoms in each frame's code while learning.  [default: frame / 16, up to 32]",
 )
 @click.option(
     "--iterations",

@@ -43,10 +43,9 @@ def load_classifier(path: str | Path) -> Classifier:
 def read_classifier(archive: Archive) -> Classifier:
     labels = tuple(archive.require(KIND, VERSION).array("labels", "U", (None,)).tolist())
     rate, method = archive.integer("rate", 1, HIGHEST_RATE), archive.text("method")
-    readers = {"net": _read_net, "exemplar": _read_exemplars}
-    if method not in readers or not 2 <= len(labels) == len(set(labels)):
+    if method not in ("net", "exemplar") or not 2 <= len(labels) == len(set(labels)):
         raise _damaged(archive)
-    model = readers[method](archive, len(labels))
+    model = _read_net(archive, len(labels)) if method == "net" else _read_exemplars(archive, len(labels))
     if isinstance(model, Exemplars) and model.spectra.rate != rate:
         raise _damaged(archive)
     return Classifier(labels, rate, model, archive.array("confusion", "iu", (len(labels), len(labels))))

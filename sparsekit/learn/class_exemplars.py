@@ -90,7 +90,8 @@ def learn_exemplars(
         for kind in range(count):
             # Silence between examples, so that no exemplar spans two.
             own = [
-                np.pad(examples[i], ((0, CONTEXT), (0, 0))) for i in np.flatnonzero(known & (classes == kind))
+                np.pad(examples[i], ((0, CONTEXT), (0, 0)))
+                for i in np.flatnonzero(known & (classes == kind)).tolist()
             ]
             groups.append(
                 draw_exemplars(np.concatenate(own) ** COMPRESSION, per_class, CONTEXT, rng)
@@ -106,7 +107,9 @@ def learn_exemplars(
     for done, fold in enumerate(turns):
         report(done / len(turns), "validating")
         own, matcher = np.flatnonzero(tried & (folds == fold)), Matcher(draw(folds != fold), count)
-        evidence[own] = list(ordered_map(matcher.evidence, (examples[index] for index in own), threads))
+        evidence[own] = list(
+            ordered_map(matcher.evidence, (examples[index] for index in own.tolist()), threads)
+        )
     exemplars = draw(np.ones(len(classes), bool))._replace(
         sharpness=calibrate(evidence[tried], classes[tried])[0]
     )

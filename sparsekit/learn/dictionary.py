@@ -22,7 +22,7 @@ from sparsekit.transforms.blocks import Recording
 FRAME_SECONDS, SHORTEST_FRAME, LONGEST_FRAME = 0.016, 64, 512
 # The default atoms are this many times the frame, up to USUAL_ATOMS, and then at least twice it.
 REDUNDANCY, USUAL_ATOMS = 4, 1024
-SAMPLES_PER_COEFFICIENT = 16
+SAMPLES_PER_COEFFICIENT, MOST_USUAL_SPARSITY = 16, 32
 FRAMES_PER_ATOM, FEWEST_FRAMES, MOST_FRAME_SAMPLES = 16, 4096, 1 << 24
 
 
@@ -75,7 +75,11 @@ class Settings:
         )
         if self.max_coherence is not None:
             check_limit(self.max_coherence, count, size)
-        return count, size, self.sparsity or max(1, min(size // SAMPLES_PER_COEFFICIENT, count // 2))
+        return (
+            count,
+            size,
+            self.sparsity or max(1, min(size // SAMPLES_PER_COEFFICIENT, count // 2, MOST_USUAL_SPARSITY)),
+        )
 
 
 class Checkpoint(NamedTuple):

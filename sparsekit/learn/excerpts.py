@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsekit.errors import SparsekitError
 from sparsekit.models.rows import unit_rows
-from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.framing import sine_window
 
 PIECE_SECONDS = 2
@@ -21,6 +21,8 @@ MOST_SAMPLES = 10_000_000
 QUIETEST = 1e-4
 # Each sample lies in at most this many of the frames: an atom must see a sound at many alignments.
 MOST_OVERLAP = 8
+# What float32 holds with room to spare.
+PEAK_RANGE = (1e-30, 1e30)
 
 Spans = Sequence[tuple[float, float]]
 
@@ -85,12 +87,11 @@ def _pieces(recording: Recording, spans: Spans | None) -> Iterator[tuple[int, np
 
 
 def mono(samples: np.ndarray) -> np.ndarray:
-    """The mean of the channels, or the loudest of them if they mostly cancel."""
-    peak = np.abs(samples).max()
-    if not np.finfo(np.float32).tiny ** 0.5 < peak < np.finfo(np.float32).max ** 0.25:
-        samples = samples / peak
-    mean, energies = samples.mean(axis=1), np.vecdot(samples, samples, axis=0)
-    return (mean if mean @ mean > energies.max() / 10 else samples[:, energies.argmax()]).astype(np.float32)
+    """The mean of the channels, or the loudest of them if they mostly cancel, in float32."""
+    channels, peak = at_unit_peak(samples)
+    mean, energies = channels.mean(axis=0), np.vecdot(channels, channels)
+    chosen = mean if mean @ mean > energies.max() / 10 else channels[energies.argmax()]
+    return chosen * np.float32(np.clip(peak, *PEAK_RANGE))
 
 
 def _runs(pieces: list[_Piece]) -> Iterator[tuple[np.ndarray, int]]:

@@ -13,7 +13,6 @@ from sparsekit.measures.coherence import welch_bound
 from sparsekit.models.rows import unit_rows
 
 MOST_PROJECTIONS = 400
-MOST_ATOMS = 8192
 # Projections only approach their aim, so the aim lies this share of the way from the limit to the Welch
 # bound.
 MARGIN = 0.1
@@ -30,8 +29,6 @@ def check_limit(limit: float, count: int, size: int) -> None:
             f"{count} atoms of {size} samples cannot have a coherence of {limit}: "
             f"give a limit between the Welch bound, {bound:.4f}, and 1"
         )
-    if count > MOST_ATOMS:
-        raise SparsekitError(f"coherence can be limited for at most {MOST_ATOMS} atoms, not {count}")
 
 
 def limit_coherence(

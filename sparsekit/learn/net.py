@@ -96,7 +96,7 @@ def learn_net(
 
         for turn in range(settings.fine_tune if losses else 0):
             report(0.6 + 0.4 * turn / settings.fine_tune, "fine-tuning")
-            seen = np.flatnonzero(~held_out)
+            seen = np.flatnonzero(~held_out).tolist()
             weights, own_logits = softmax.weights(~held_out, classes)[0], softmax.logits(~held_out, classes)
             del softmax  # Its features are most of the memory.
             stack = fine_tuned(encoder, [examples[i] for i in seen], classes[seen], own_logits[seen], weights)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
 
-MOST_ATOMS, MOST_FRAME = 16384, 8192
+MOST_ATOMS, MOST_FRAME = 8192, 4096
 
 
 class Learner(NamedTuple):

@@ -11,19 +11,22 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 # Four AVX registers of float32: enough independent sums to hide the latency of each.
 WIDTH = 32
 _LINE_BYTES = 64
 
+# An intrinsic's first parameter is numba's own, and callers leave it out.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
+
 
 def aligned(
     shape: tuple[int, int], dtype: np.dtype, make: Callable[..., np.ndarray] = np.empty
 ) -> np.ndarray:
-    """An array that starts on a cache line. With numpy's own, every other load of lanes would straddle two."""
+    """An array that starts on a cache line. With numpy's own, half of all loads would straddle two."""
     size = shape[0] * shape[1]
     spare = make(size + _LINE_BYTES, dtype)
     return spare[-spare.ctypes.data % _LINE_BYTES // dtype.itemsize :][:size].reshape(shape)

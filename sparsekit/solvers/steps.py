@@ -78,7 +78,7 @@ def subtract(target: np.ndarray, row: np.ndarray, amount: float) -> None:
 def compress(
     codes: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
-    """Scale the non-zero values and move them to the front. Fills their `columns`, and gives each row's start."""
+    """Move the non-zero values, scaled, to the front. Fills their `columns`, and gives each row's start."""
     values, starts, total = codes.reshape(-1), np.empty(len(codes) + 1, np.int32), 0
     for row in range(len(codes)):
         starts[row] = total

@@ -112,6 +112,12 @@ def test_sampling_is_bounded_fair_and_at_the_commonest_rate(monkeypatch):
 def test_short_audio_is_kept_whole_and_spans_exactly():
     ramp = np.arange(1, 1001, dtype=np.float32)
     recording, rng = ArrayRecording(np.c_[ramp, -ramp], 100), np.random.default_rng(0)
-    np.testing.assert_array_equal(sample_excerpts([(recording, None)], None, rng).excerpts, [ramp])
+    np.testing.assert_allclose(sample_excerpts([(recording, None)], None, rng).excerpts, [ramp], 1e-6)
     first, second = sample_excerpts([(recording, [(9, 99), (1.5, 4), (3, 5)])], None, rng).excerpts
-    np.testing.assert_array_equal(np.r_[first, second], np.r_[ramp[150:500], ramp[900:]])
+    np.testing.assert_allclose(np.r_[first, second], np.r_[ramp[150:500], ramp[900:]], 1e-6)
+
+
+def test_the_last_trace_of_a_fade_stays_quiet():
+    fade = np.repeat(np.float32([[1], [1e-25]]), 200, axis=0)
+    (excerpt,) = sample_excerpts([(ArrayRecording(fade, 100), None)], None, np.random.default_rng(0)).excerpts
+    np.testing.assert_allclose(excerpt, fade[:, 0])
