@@ -58,17 +58,18 @@ def _level(values: np.ndarray, counts: np.ndarray) -> float:
     steps = np.diff(depths[: _MOST_DITHER_STEPS + 1])
     on_grid = np.median(steps[:8]) <= 2.01 * steps.min() < 8 * _WIDEST_SPREAD
     # Only neighbours on the format's grid can be one level under dither.
-    joined = on_grid & (steps < 2.5 * steps.min()) & (depths[1 : len(steps) + 1] <= _WIDEST_SPREAD)
+    joined = (steps < 2.5 * steps.min()) & (depths[1 : len(steps) + 1] <= _WIDEST_SPREAD)
     widest = min(len(values) // 2, 1 + int(np.cumprod(joined).sum()))
     for width in range(1, widest + 1):
         # A steady tone repeats a few values, so the group below takes in the whole of the next one.
         beyond = min(int(np.searchsorted(depths, depths[width - 1] + _JITTER)), len(values) - 1)
         end = max(2 * width, int(np.searchsorted(depths, 1.5 * depths[beyond])))
-        if end < _VALUES_KEPT and _outnumbers(
-            totals[width - 1], totals[end - 1] - totals[width - 1], on_grid
-        ):
-            while width < widest and _outnumbers(counts[width], np.median(counts[width:][:16]), on_grid):
-                width += 1  # the dither's lower tail
+        pile, below = totals[width - 1], totals[end - 1] - totals[width - 1]
+        if end < _VALUES_KEPT and _outnumbers(pile, below, on_grid or width > 1):
+            # Dither spreads the pile as far below its commonest value as above, or a step farther.
+            width = max(width, min(2 * int(counts[:width].argmax()) + 1, widest))
+            while width < widest and _outnumbers(counts[width], np.median(counts[width:][:16]), on_grid=True):
+                width += 1
             return values[width - 1]
     return np.inf
 

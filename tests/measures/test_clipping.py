@@ -35,7 +35,9 @@ def test_clipped_tones(hertz, rate):
     assert levels(rounded(sine(hertz, rate).clip(-0.5, 0.5))) == [-0.5, 0.5]
 
 
-def test_audio_that_was_turned_down_with_dither(speech):
+@pytest.mark.parametrize("bits", [9, 50])
+def test_audio_that_was_turned_down_with_dither(speech, bits):
+    speech = rounded(speech, bits)
     dither = np.random.default_rng(0).triangular(-1, 0, 1, len(speech)) / 2**15
     audio = rounded(0.4 * speech.clip(-0.3, 0.3) + dither)
     lower, upper = levels(audio)
