@@ -167,10 +167,6 @@ def _measure(
     from sparsekit.io.reader import AudioFile
     from sparsekit.measures.coherence import UnitAtoms, report
 
-    if plot := task.outputs.get("plot"):
-        from sparsekit.plots.figures import figure_format
-
-        figure_format(plot)
     # A name such as gabor:64x256 is not a path, and must not be taken from a worker's folder.
     dictionary = api.load_subject(task.input if task.input.exists() else task.name, atoms_in)
     atoms = api.atoms_of(dictionary, atom_set)
@@ -194,7 +190,7 @@ def _measure(
         task.warn("its atoms do not have unit norm, and were normalised for this report")
     if unit.zeros:
         task.warn(f"{len(unit.zeros)} zero atom(s) make the spark 1, and are left out of the other figures")
-    if plot:
+    if plot := task.outputs.get("plot"):
         from sparsekit.io.places import new_file
         from sparsekit.measures.gram import overview
         from sparsekit.plots.coherence import plot_coherence

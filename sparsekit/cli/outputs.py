@@ -12,12 +12,13 @@ import click
 
 from sparsekit.cli.inputs import as_path
 from sparsekit.cli.task import Task
+from sparsekit.errors import SparsekitError
 from sparsekit.io.form import CONTAINERS, LOSSY_CODECS, suffix_of
 from sparsekit.io.places import STANDARD_STREAM, is_stream
 
 # What an output is. Any other kind is the suffix that its files get in a folder, such as "npz" or "png".
 AUDIO, FOLDER = "audio", "folder"
-_TEXT_KINDS = ("txt", "csv")
+_TEXT_KINDS = ("txt", "csv", "rttm")
 
 
 class Destination(NamedTuple):
@@ -51,7 +52,14 @@ class Destination(NamedTuple):
         suffix = suffix_of(self.path)
         if self.path == STANDARD_STREAM and self.kind not in _TEXT_KINDS and sys.stdout.isatty():
             raise click.UsageError("binary output would garble the terminal: pipe it on, or name a file")
-        if self.kind != AUDIO:
+        if self.kind == "png":
+            from sparsekit.plots.figures import figure_format
+
+            try:
+                figure_format(self.path)
+            except SparsekitError as error:
+                raise click.UsageError(str(error)) from None
+        elif self.kind != AUDIO:
             if suffix in CONTAINERS:
                 raise click.UsageError(f"{self.name} would not hold audio: end its name in .{self.kind}")
         elif suffix and suffix not in CONTAINERS and not format and not is_stream(self.path):

@@ -42,6 +42,10 @@ def test_trials_pass_over_complex_atoms(cli):
     assert "trials" not in other and "complex" in other["warnings"][0]
 
 
+def test_a_plot_s_name_is_checked_before_any_work(cli):
+    assert ".png" in cli("coherence", "missing.npz", "--plot", "a.gif", status=2).stderr
+
+
 def test_the_shipped_model(cli):
     (record,) = cli("coherence", "speech", "--json", *QUICK).records
     assert record["welch_bound"] <= record["mutual_coherence"] <= 1 and record["atoms"] > 8
