@@ -10,6 +10,7 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+from recordings import clips
 
 from sparsekit.tasks.layers import split_layers
 from sparsekit.transforms.blocks import ArrayRecording
@@ -17,8 +18,8 @@ from sparsekit.transforms.blocks import ArrayRecording
 RATE, LENGTH = 44100, 3 * 44100
 
 
-def clips(folder: str) -> list[np.ndarray]:
-    loaded = [np.resize(librosa.load(path, sr=RATE)[0], LENGTH) for path in sorted(Path(folder).iterdir())]
+def levelled(folder: str) -> list[np.ndarray]:
+    loaded = [np.resize(clip, LENGTH) for clip in clips(Path(folder), RATE)]
     return [0.1 * clip / clip.std() for clip in loaded]
 
 
@@ -26,7 +27,7 @@ def ours(mixture: np.ndarray) -> np.ndarray:
     return np.concatenate(list(split_layers(ArrayRecording(mixture[:, None], RATE), threads=1)))[:, :2, 0].T
 
 
-pairs = np.array(list(zip(clips(sys.argv[1]), cycle(clips(sys.argv[2])))))
+pairs = np.array(list(zip(levelled(sys.argv[1]), cycle(levelled(sys.argv[2])))))
 for name, split in {"sparsekit": ours, "librosa hpss": librosa.effects.hpss}.items():
     split(pairs[0, 0])
     began = time.process_time()

@@ -1,4 +1,4 @@
-"""What the benchmarks of `separate` and `detect` share."""
+"""What the benchmarks on whole recordings share."""
 
 import numpy as np
 import soundfile
@@ -30,7 +30,7 @@ def dictionary(audio, rate=RATE, method=None):
 
 def si_sdr(source, estimate):
     target = source * (source @ estimate) / (source @ source)
-    return 10 * np.log10(np.sum(target**2) / np.sum((target - estimate) ** 2))
+    return 10 * np.log10((np.sum(target**2) + 1e-20) / (np.sum((target - estimate) ** 2) + 1e-20))
 
 
 def gain(sources, estimates):

@@ -1,6 +1,6 @@
 """Write laughs, which read speech lacks, so that the speech model takes them for voice.
 
-Usage: python recipes/laughs.py SOUNDFONT FOLDER. Most are made up, and the rest are the sound font's one laugh.
+Usage: python recipes/laughs.py SOUNDFONT FOLDER. Most are made up. The rest are the sound font's one laugh.
 """
 
 import sys

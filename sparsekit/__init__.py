@@ -34,6 +34,8 @@ _HOMES = {
     "detect": "api.detection",
     "learn_classes": "api.classification",
     "classify": "api.classification",
+    "save_classifier": "api.classification",
+    "load_classifier": "api.classification",
     "compare": "api.comparison",
     "KSVD": "estimators",
     "SparseCoder": "estimators",

@@ -1,12 +1,15 @@
 """Run independent pieces of work on several cores, with results that don't depend on how many."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sparsekit.errors import SparsekitError
 
@@ -23,13 +26,23 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
+@lru_cache(1)
+def _controller(modules: int) -> ThreadpoolController:
+    """Finding the BLAS libraries takes longer than a small job, and only an import can bring another."""
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """BLAS sums in another order on several threads, and they would compete with ours for the cores."""
+    return _controller(len(sys.modules)).limit(limits=1)
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory."""
     count = thread_count(threads)
-    # BLAS sums in another order on several threads, and would compete with ours for the cores.
-    with threadpool_limits(1):
+    with serial_blas():
         if count == 1:
             yield from map(function, items)
             return

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsekit.errors import SparsekitError
+from sparsekit.limits import HIGHEST_RATE, MOST_CHANNELS
 from sparsekit.transforms.blocks import ArrayRecording
-
-MOST_CHANNELS = 1024
 
 
 def as_recording(audio: ArrayLike, rate: int) -> ArrayRecording:
@@ -24,8 +23,8 @@ def as_recording(audio: ArrayLike, rate: int) -> ArrayRecording:
         raise SparsekitError(f"audio of shape {samples.shape} is not (samples, channels): transpose it")
     if not np.isfinite(samples).all():
         raise SparsekitError("the audio has NaN or infinite samples: replace them first")
-    if not 1 <= rate <= 384_000:
-        raise SparsekitError(f"the sample rate must be from 1 to 384000 Hz, not {rate}")
+    if not 1 <= rate <= HIGHEST_RATE:
+        raise SparsekitError(f"the sample rate must be from 1 to {HIGHEST_RATE} Hz, not {rate}")
     return ArrayRecording(
         samples if samples.dtype == np.float32 else samples.astype(float, copy=False), int(rate)
     )

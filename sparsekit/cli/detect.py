@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from sparsekit.cli.batch import Batch
+from sparsekit.cli.dictionary_options import dictionaries_option
 from sparsekit.cli.messages import printable, say
 from sparsekit.cli.options import Number, batch_command, side_output
-from sparsekit.cli.sources import check_plot_name, dictionaries_option
 from sparsekit.cli.task import Record, Task
 from sparsekit.io.labels import format_labels
 from sparsekit.io.places import new_file
@@ -48,7 +48,6 @@ def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None)
     from sparsekit.api.detection import model_for
     from sparsekit.tasks.detect import Detector
 
-    check_plot_name(batch)
     given = {name: value for name, value in choices.items() if value is not None}
     detector = Detector(model_for(dictionaries), **given)
     if batch.destinations.keys() - {"plot"}:

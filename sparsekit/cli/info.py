@@ -30,16 +30,8 @@ _UNITS = {"_dbfs": "dBFS", "_ms": "ms", "_hz": "Hz"}
 @atoms_in_option
 def info(batch: Batch, atoms_in: str | None) -> None:
     """Say what a recording, dictionary, code or model holds."""
-    if "plot" in batch.destinations:
-        from sparsekit.plots.figures import figure_format
-
-        if batch.destinations["plot"].path == STANDARD_STREAM:
-            raise click.UsageError("the report needs standard output: name a file for --plot")
-        try:
-            for task in batch.tasks:
-                figure_format(task.outputs["plot"])
-        except SparsekitError as error:
-            raise click.UsageError(str(error)) from None
+    if "plot" in batch.destinations and batch.destinations["plot"].path == STANDARD_STREAM:
+        raise click.UsageError("the report needs standard output: name a file for --plot")
     batch.run(partial(_describe, atoms_in), _show)
 
 

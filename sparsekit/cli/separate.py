@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from sparsekit.cli.batch import Batch
+from sparsekit.cli.dictionary_options import dictionaries_option
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import FOLDER, batch_command, side_output
-from sparsekit.cli.sources import check_plot_name, dictionaries_option
 from sparsekit.cli.task import Record, Task
 from sparsekit.errors import SparsekitError
 
@@ -43,7 +43,6 @@ def separate(batch: Batch, dictionaries: tuple[str, ...], sources: int | None, m
     from sparsekit.api.separation import named_spectra
     from sparsekit.tasks.separate import Separator
 
-    check_plot_name(batch)
     spectra = named_spectra(dictionaries)
     try:
         separator = Separator(spectra, sources, method)

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sparsekit.io.npz import Archive, write_npz
+from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.deep_coder import DeepCoder, Fitting, shapes
+from sparsekit.transforms.bands import LOWEST_RATE
 
 KIND = "deep-coder"
 CHECKPOINT_KIND = "deep-coder checkpoint"
 VERSION = 1
 SPEECH_MODEL = Path(__file__).parent.parent / "speech.npz"
-LOWEST_RATE, HIGHEST_RATE = 1000, 384_000
 _LARGEST_WEIGHT = 100  # fitted ones are under 10, and far larger ones could overflow float32
 
 
@@ -30,7 +32,7 @@ def load_deep_coder(path: str | Path) -> DeepCoder:
 
 def save_checkpoint(fitting: Fitting, fingerprint: str, path: Path) -> None:
     momenta = {f"momentum_{name}": array for name, array in fitting.momenta.items()}
-    facts = {"step": fitting.step, "loss": fitting.loss, "fingerprint": fingerprint}
+    facts: dict[str, ArrayLike] = {"step": fitting.step, "loss": fitting.loss, "fingerprint": fingerprint}
     write_npz(path, CHECKPOINT_KIND, VERSION, {**facts, **fitting.weights, **momenta})
 
 

@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
-
-MOST_RATE = 384_000
-MOST_CHANNELS = 1024
+from sparsekit.limits import HIGHEST_RATE, MOST_CHANNELS
 
 # Sample formats, under libsndfile's names, with their bits.
 INTEGER_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
@@ -61,8 +59,8 @@ class AudioForm:
     chunks: list[Chunk] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not 1 <= self.rate <= MOST_RATE:
-            raise SparsekitError(f"the rate is {self.rate} Hz: resample to {MOST_RATE} Hz or less")
+        if not 1 <= self.rate <= HIGHEST_RATE:
+            raise SparsekitError(f"the rate is {self.rate} Hz: resample to {HIGHEST_RATE} Hz or less")
         if not 1 <= self.channels <= MOST_CHANNELS:
             raise SparsekitError(f"there are {self.channels} channels, and 1 to {MOST_CHANNELS} can be read")
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.exemplars import draw_exemplars
 from sparsekit.learn.nmf import online_nmf, sparse_nmf
 from sparsekit.models.spectra import MOST_ATOMS, Spectra, unit_atoms
 from sparsekit.solvers.convolutive import levelled
+from sparsekit.threads import serial_blas
 from sparsekit.transforms.bands import Bands
 
 # Multiplicative updates can't raise a zero, so starting atoms get this share of the mean spectrum.
@@ -58,7 +58,7 @@ def learn_spectra(
 
     default_atoms, context, improve = METHODS[method or "exemplars"]
     bands, rng = init.bands if init else Bands(rate), np.random.default_rng(seed)
-    with threadpool_limits(1):
+    with serial_blas():
         frames = np.concatenate([bands.forward(np.asarray(each / peak, np.float32)) for each in excerpts])
         frames /= frames.mean()
         atoms = draw_exemplars(frames, n_atoms or default_atoms, init.context if init else context, rng)

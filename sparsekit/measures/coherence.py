@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sparsekit.errors import SparsekitError
 from sparsekit.measures import gram, recovery
@@ -14,6 +13,7 @@ from sparsekit.measures.dependence import ROUNDING, USUAL_TOLERANCE, Clock, sing
 from sparsekit.measures.isometry import isometry
 from sparsekit.measures.spark import Spark, spark
 from sparsekit.models.rows import unit_rows
+from sparsekit.threads import serial_blas
 
 MOST_ATOMS, MOST_RANK = 1 << 17, 1 << 13
 MOST_TOLERANCE = 0.1
@@ -184,7 +184,7 @@ def report(
     advance: Callable[[float], None] = lambda share: None,
 ) -> Report:
     """Zero atoms make the spark 1, and are left out of the other figures."""
-    with threadpool_limits(1):
+    with serial_blas():
         rows, dimension = unit.rows, unit.rows.shape[1]
         values = singular_values(rows, asked.tolerance)
         rank = int(np.count_nonzero(values >= asked.tolerance))

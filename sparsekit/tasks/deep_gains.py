@@ -47,8 +47,10 @@ def estimate(powers: np.ndarray, coder: DeepCoder, wanted: slice = slice(None)) 
     frames, signals = powers.shape[:2]
     start, stop, _ = wanted.indices(frames)
     reach = deep_coder.REACH
-    cues = deep_inputs.cues(mirrored(powers, 0, -frames % POOL))
-    cues = mirrored(cues, reach, reach)[start : stop + stop % 2 + 2 * reach]
+    skipped = max(0, start - MARGIN_FRAMES)
+    powers = powers[skipped : stop + MARGIN_FRAMES]
+    cues = deep_inputs.cues(mirrored(powers, 0, -len(powers) % POOL))
+    cues = mirrored(cues, reach, reach)[start - skipped : stop - skipped + stop % 2 + 2 * reach]
     size = max(_FRAMES_AT_ONCE // signals // POOL * POOL, 8 * reach)
     pieces = [
         _estimate(cues[first : first + size + 2 * reach], coder) for first in range(0, stop - start, size)

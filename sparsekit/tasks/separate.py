@@ -8,7 +8,6 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.contrast import Contrast, learn_contrast
@@ -16,6 +15,7 @@ from sparsekit.models.spectra import Spectra
 from sparsekit.tasks.masking import blended, extract, shares_of, split, stretch_sizes
 from sparsekit.tasks.sources import ANY_SOUND, Sources
 from sparsekit.tasks.spatial import find_scene
+from sparsekit.threads import serial_blas
 from sparsekit.transforms.bands import LOWEST_RATE
 from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.stft import Stft
@@ -72,7 +72,7 @@ class Separator:
     def split(self, recording: Recording, threads: int | None, warn: Callable[[str], None]) -> Parts:
         """Blind separation reads the recording once here, and again as the blocks are taken."""
         if self.sources:
-            with threadpool_limits(1):
+            with serial_blas():
                 function, stft, figures = self._blind(recording, self.sources, warn)
             names = [f"source{index + 1}" for index in range(self.sources)]
         elif self.dictionaries:
@@ -98,7 +98,7 @@ class Separator:
         if not all(spectra.exemplars for spectra in self.dictionaries.values()):
             return partial(_coded_shares, sources)
         if (bands := sources.atoms[0].shape[2]) not in self._contrasts:
-            with threadpool_limits(1):
+            with serial_blas():
                 context = min(atoms.shape[1] for atoms in sources.atoms)
                 self._contrasts[bands] = learn_contrast(sources.with_context(context))
         return self._contrasts[bands].shares

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.limits import HIGHEST_RATE
 from sparsekit.transforms.stft import Stft
 
 LOWEST_RATE = 1000
-_RANGES = {"rate": (LOWEST_RATE, 384_000), "seconds": (0.008, 0.256), "width": (0.005, 0.25)}
+_RANGES = {"rate": (LOWEST_RATE, HIGHEST_RATE), "seconds": (0.008, 0.256), "width": (0.005, 0.25)}
 _OVERLAP = 4
 
 

@@ -10,7 +10,7 @@ from sparsekit.models.deep_coder import forward
 
 
 def test_a_version_1_file_gives_the_gains_that_it_always_did():
-    coder = load_deep_coder(Path(__file__).parent / "stored" / "deep-coder-1.npz")
+    coder = load_deep_coder(Path(__file__).parent.parent / "data" / "deep-coder-v1.npz")
     cues = np.sin(np.arange(16 * 640, dtype=np.float32)).reshape(16, 1, 160, 4)
     assert coder.rate == 32000
     assert forward(coder.weights, cues).gain_logits[5, 0, ::40] == pytest.approx(

@@ -139,6 +139,8 @@ def _pause(
     weights = np.sqrt(np.exp(lowest) * bands.widths)
     excess = np.sqrt(np.maximum(levels - lowest - 2 * bands.deviation, 0) ** 2 @ weights / weights.sum())
     excess = np.maximum(excess[1:], excess[:-1])  # a pause lasts
+    if excess.min() >= _PAUSE_EXCESS:
+        return np.zeros(1, np.float32)
     chosen = np.flatnonzero(excess < excess.min() + _PAUSE_NEAR)
     spectrum = running_mean(tiles[window[np.union1d(chosen, chosen + 1)]].mean(axis=0), 1)
     contrast = np.log(np.exp(levels).mean(axis=0) @ bands.widths / spectrum.sum())
