@@ -11,6 +11,7 @@ from sparsekit.cli.options import batch_command, side_output
 from sparsekit.cli.progress import progress_bar
 from sparsekit.errors import SparsekitError
 from sparsekit.io.places import new_file
+from sparsekit.limits import HIGHEST_RATE
 
 if TYPE_CHECKING:
     from sparsekit.tasks.learn_classes import Outcome
@@ -63,7 +64,7 @@ sparsekit learn-classes words/ --method exemplar --noise street.npz -o words.npz
 )
 @click.option(
     "--rate",
-    type=click.IntRange(1, 384_000),
+    type=click.IntRange(1, HIGHEST_RATE),
     metavar="HZ",
     help="Sample rate.  [default: most of the audio's]",
 )
@@ -88,10 +89,6 @@ def learn_classes(
     options["noise"] = load_dictionary(noise) if noise else None
     try:
         settings = learning.settings_for(method, bool(unlabelled), options)
-        if plot := batch.outputs.get("plot"):
-            from sparsekit.plots import confusion, figures
-
-            figures.figure_format(plot)
     except SparsekitError as error:
         raise click.UsageError(str(error)) from None
     labelled = [
@@ -109,7 +106,9 @@ def learn_classes(
         if source.failure:
             raise SparsekitError(f"{source.path}: {source.failure['error']}")
     save_classifier(outcome.classifier, batch.output)
-    if plot:
+    if plot := batch.outputs.get("plot"):
+        from sparsekit.plots import confusion, figures
+
         with new_file(plot) as file:
             figures.save_figure(confusion.confusion_figure(outcome.classifier), file, plot)
     _report(batch, outcome)

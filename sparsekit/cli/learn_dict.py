@@ -14,6 +14,7 @@ from sparsekit.cli.options import Number, batch_command
 from sparsekit.cli.progress import Bar, progress_bar
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.table import LEARNERS, MOST_ATOMS, MOST_FRAME
+from sparsekit.limits import HIGHEST_RATE
 
 if TYPE_CHECKING:
     from sparsekit.learn.dictionary import Checkpoint
@@ -73,7 +74,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
 )
 @click.option(
     "--rate",
-    type=click.IntRange(1, 384_000),
+    type=click.IntRange(1, HIGHEST_RATE),
     metavar="HZ",
     help="Sample rate.  [default: most of the audio's]",
 )

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sparsekit.errors import SparsekitError
 from sparsekit.io.dictionaries import from_archive
 from sparsekit.io.npz import Archive, write_npz
+from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.classifier import MOST_ATOMS, POOLS, SOLVERS, Classifier, Exemplars, Layer, Net, Stack
-from sparsekit.models.dictionary import HIGHEST_RATE
 from sparsekit.transforms.mel import VIEWS
 
 KIND, VERSION = "classifier", 1

@@ -9,7 +9,8 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.io.npz import Archive, write_npz
 from sparsekit.io.places import open_seekable
-from sparsekit.models.dictionary import HIGHEST_RATE, Dictionary
+from sparsekit.limits import HIGHEST_RATE
+from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import Spectra
 from sparsekit.transforms.builtin import builtin_atoms, is_builtin
 

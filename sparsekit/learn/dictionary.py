@@ -13,7 +13,8 @@ from sparsekit.learn.incoherence import check_limit
 from sparsekit.learn.spectra import learn_spectra
 from sparsekit.learn.table import MOST_ATOMS, MOST_FRAME, find_learner
 from sparsekit.learn.waveforms import Learned, default_iterations, learn_atoms
-from sparsekit.models.dictionary import HIGHEST_RATE, Dictionary
+from sparsekit.limits import HIGHEST_RATE
+from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import Spectra
 from sparsekit.solvers.coder import whole_number
 from sparsekit.transforms.bands import LOWEST_RATE

@@ -6,10 +6,9 @@ from numbers import Integral
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.rows import as_rows
 from sparsekit.models.spectra import Spectra
-
-HIGHEST_RATE = 384_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 # Four AVX registers of float32: enough independent sums to hide the latency of each.
@@ -21,6 +22,7 @@ _LINE_BYTES = 64
 
 # An intrinsic's first parameter is numba's own, and callers leave it out.
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
+trailing_zeros: Callable[..., int] = numbers.trailing_zeros
 
 
 def aligned(

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sparsekit.compiled import kernel
-from sparsekit.solvers.lanes import WIDTH, differing, filled, if_above, largest, load, store
+from sparsekit.solvers.lanes import WIDTH, differing, filled, if_above, largest, load, store, trailing_zeros
 
 # On a nearly singular dictionary a pursuit that doesn't refit is so slow that it might never reach a goal.
 MOST_STEPS_PER_DIMENSION = 200
