@@ -3,7 +3,8 @@
 The audio under FOLDER is joined, repeated and resampled into inputs of each size. PATTERN is a regular
 expression that picks rows. Times are CPU seconds on one thread, but wall seconds where a row has two.
 A peer runs on 20 s at most, and its time is scaled to the row. Beside a command it is also charged the start
-of Python with numpy, soundfile and click. It needs Linux, ffmpeg, spams-bin, noisereduce and webrtcvad-wheels.
+of Python with numpy, soundfile and click.
+It needs Linux, ffmpeg, spams-bin, noisereduce and webrtcvad-wheels.
 """
 
 import os
@@ -108,6 +109,7 @@ def stored(kind, seconds, rate, channels, files):
 @cache
 def peer_seconds(peer, kind, seconds, rate, channels, files=1):
     part = min(seconds, 20)
+    peer(audio(kind, 1, rate)[:, 0].copy(), rate)  # its imports are not charged
     once = in_process(partial(peer, audio(kind, part, rate)[:, 0].copy(), rate))[0]
     return once * seconds / part * (2 if kind == "panned" else channels) * files
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.form import MOST_CHANNELS, MOST_RATE, AudioForm
+from sparsekit.io.form import AudioForm
 from sparsekit.io.npz import Archive, Spool, write_npz
 from sparsekit.io.writer import pack_form, unpack_form
+from sparsekit.limits import HIGHEST_RATE, MOST_CHANNELS
 from sparsekit.models.code import TURNS, Code, Piece, piece_count, piece_span
 from sparsekit.models.layouts import FramedAtoms, Layout, MdctUnion
 from sparsekit.models.packing import pack, unpack
@@ -58,7 +59,7 @@ def read_code(archive: Archive) -> tuple[Code, AudioForm]:
     sizes = archive.member("sizes").expect("iu", (None,))
     _check(archive, 4 <= len(sizes) <= 4 + _MOST_BASES, "sizes")
     rate, channels, length, span, *hops = sizes.read().tolist()
-    _check(archive, 1 <= rate <= MOST_RATE and 1 <= channels <= MOST_CHANNELS and length >= 0, "sizes")
+    _check(archive, 1 <= rate <= HIGHEST_RATE and 1 <= channels <= MOST_CHANNELS and length >= 0, "sizes")
     layout = _read_layout(archive, span, tuple(hops))
     _check(
         archive, channels * span <= _MOST_PIECE_SAMPLES and channels * layout.slots <= _MOST_SLOTS, "sizes"
