@@ -1,7 +1,8 @@
-"""Run the ```sh blocks of the given pages, each page in order and in a folder of its own."""
+"""Run each given page's ```sh blocks and then its ```python blocks, in a folder of its own."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,12 @@ ROOT = Path(__file__).resolve().parent.parent
 path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 failed = []
 for page in sys.argv[1:]:
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", Path(page).read_text(), re.DOTALL | re.MULTILINE))
+    script, program = (
+        "".join(re.findall(rf"^```{language}\n(.*?)^```", Path(page).read_text(), re.DOTALL | re.MULTILINE))
+        for language in ("sh", "python")
+    )
     script = re.sub(r"^bin/test\b.*", "", script, flags=re.MULTILINE)  # CI has just run it
+    script += f"python -c {shlex.quote(program)}\n"
     with tempfile.TemporaryDirectory() as folder:
         for name in ("bin", "data", "benchmarks", "man", ".venv"):
             Path(folder, name).symlink_to(ROOT / name)

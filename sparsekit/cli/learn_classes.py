@@ -20,7 +20,7 @@ EXAMPLES = """
 sparsekit learn-classes sounds/ -o sounds.npz    # sounds/dog/*.wav, sounds/rain/*.wav, ...
 sparsekit learn-classes dog/ rain/ -o sounds.npz --plot confusion.png
 sparsekit learn-classes calls/ --unlabelled field/ --layers 2 -o calls.npz
-sparsekit learn-classes words/ --method exemplar --noise street.npz -o words.npz
+sparsekit learn-classes words/ --method exemplar --noise-dictionary street.npz -o words.npz
 """
 
 
@@ -60,7 +60,10 @@ sparsekit learn-classes words/ --method exemplar --noise street.npz -o words.npz
     help="Net: more audio to learn the dictionaries from. Repeatable.",
 )
 @click.option(
-    "--noise", metavar="DICT", help="Exemplar: a dictionary of the noise to expect, from learn-dict."
+    "--noise-dictionary",
+    "noise",
+    metavar="DICT",
+    help="Exemplar: a dictionary of the noise to expect, from learn-dict.",
 )
 @click.option(
     "--rate",

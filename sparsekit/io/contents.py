@@ -16,7 +16,6 @@ from sparsekit.io.places import is_stream, open_seekable
 from sparsekit.io.reader import AudioFile
 from sparsekit.models.classifier import Classifier, Exemplars
 from sparsekit.models.code import Code
-from sparsekit.models.deep_coder import shapes
 from sparsekit.models.deep_inputs import BAND_MEANS, BINS, FRAME
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.layouts import FramedAtoms
@@ -137,9 +136,8 @@ def _dictionary(dictionary: Dictionary) -> Contents:
 
 
 def _deep_coder(archive: Archive) -> Contents:
-    archive.require(deep_coders.KIND, deep_coders.VERSION)
-    rate = archive.integer("rate", deep_coders.LOWEST_RATE, deep_coders.HIGHEST_RATE)
-    weights = {name: archive.array(name, "f", shape) for name, shape in shapes().items()}
+    coder = deep_coders.read_deep_coder(archive)
+    rate, weights = coder.rate, coder.weights
     facts = {
         "kind": archive.kind,
         "rate": rate,

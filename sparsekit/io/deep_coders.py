@@ -1,6 +1,7 @@
 """Files of fitted deep coders, the one for speech among them, and checkpoints of their fitting."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,20 @@ def save_deep_coder(coder: DeepCoder, path: str | Path) -> None:
 
 def load_deep_coder(path: str | Path) -> DeepCoder:
     """Read a file, or the model that ships with sparsekit if `path` is the string "speech"."""
-    with Archive(SPEECH_MODEL if path == "speech" else path) as archive:
-        archive.require(KIND, VERSION)
-        return DeepCoder(_arrays(archive, ""), archive.integer("rate", LOWEST_RATE, HIGHEST_RATE))
+    if path == "speech":
+        return _speech_model()
+    with Archive(path) as archive:
+        return read_deep_coder(archive)
+
+
+def read_deep_coder(archive: Archive) -> DeepCoder:
+    archive.require(KIND, VERSION)
+    return DeepCoder(_arrays(archive, ""), archive.integer("rate", LOWEST_RATE, HIGHEST_RATE))
+
+
+@cache
+def _speech_model() -> DeepCoder:
+    return load_deep_coder(SPEECH_MODEL)
 
 
 def save_checkpoint(fitting: Fitting, fingerprint: str, path: Path) -> None:

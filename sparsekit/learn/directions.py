@@ -5,6 +5,7 @@ Sources are sparse in time and frequency, so many points of the STFT hold only o
 and Bimbot, 2010). Directions are added one at a time, each the one that best covers what the others leave.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _POLISHES = 5
 # Misfits are squared sines of angles. These are 3 and 10 degrees.
 _TOLERANCE = 0.003
 _SHADOW = 0.03
-_DELAYS_PER_SAMPLE = 32
+_ROUGH_PER_SAMPLE, _DELAYS_PER_SAMPLE = 4, 32
 # As a share of the frame. Past it, a delay is no longer only a turn of phase.
 _LONGEST_DELAY = 1 / 24
 _LEAN_PER_SECOND = 1000  # to the ear, a millisecond's lead puts a sound wholly on one side
@@ -51,8 +52,8 @@ class Points(NamedTuple):
     size: int
 
     def misfits(self, direction: Direction) -> np.ndarray:
-        steering = direction.steering(self.size)[:, self.bins]
-        return np.maximum(1 - np.abs(np.vecdot(steering.T, self.vectors.T)) ** 2, 0)
+        steering = direction.steering(self.size).conj().take(self.bins, axis=1)
+        return np.maximum(1 - np.abs((steering * self.vectors).sum(axis=0)) ** 2, 0)
 
     def closeness(self, direction: Direction) -> np.ndarray:
         return 1 / (1 + self.misfits(direction) / _TOLERANCE)
@@ -75,7 +76,9 @@ def purest_points(spectra: np.ndarray, rng: np.random.Generator) -> Points:
     keys = weights / (rng.standard_exponential(norms.shape, np.float32) + TINY)
     count = min(_POINTS, int(np.count_nonzero(keys)))
     frames, bins = np.unravel_index(np.argpartition(-keys, count - 1, axis=None)[:count], keys.shape)
-    return Points(units[:, frames, bins], bins, purity[frames, bins], 2 * (spectra.shape[2] - 1))
+    return Points(
+        np.ascontiguousarray(units[:, frames, bins]), bins, purity[frames, bins], 2 * (spectra.shape[2] - 1)
+    )
 
 
 def find_directions(points: Points, count: int, rng: np.random.Generator) -> list[Direction]:
@@ -114,7 +117,7 @@ def _best_panned(points: Points, seeds: np.ndarray, weights: np.ndarray) -> Dire
     gains = (vectors * loudest.conj()).real.T
     gains /= np.linalg.norm(gains, axis=1, keepdims=True)
     misfits = 1 - (gains @ points.vectors.real) ** 2 - (gains @ points.vectors.imag) ** 2
-    scores = (1 + misfits / _TOLERANCE) ** -2 @ np.float32(weights * points.weights)
+    scores = np.reciprocal(np.square(1 + misfits / _TOLERANCE)) @ np.float32(weights * points.weights)
     return Direction(gains[scores.argmax()], np.zeros(len(vectors)))
 
 
@@ -131,15 +134,34 @@ def _fitted(points: Points, weights: np.ndarray) -> Direction:
     vectors, bins, _, size = points
     weights = weights * points.weights
     loudest = np.argmax(np.abs(vectors) ** 2 @ weights)
-    cross = np.zeros((size // 2 + 1, len(vectors)), np.complex64)
-    np.add.at(cross, bins, (vectors * vectors[loudest].conj() * weights).T.astype(np.complex64))
-    reach = int(size * _DELAYS_PER_SAMPLE * _LONGEST_DELAY)
-    lags = np.r_[: reach + 1, -reach:0]  # no delay comes first, for a channel that is silent
-    correlations = np.fft.irfft(cross.T, size * _DELAYS_PER_SAMPLE, norm="ortho")[:, lags]
-    delays = lags[np.abs(correlations).argmax(axis=1)] / _DELAYS_PER_SAMPLE
-    aligned = vectors * _turns(-delays, size)[:, bins]
+    cross = np.zeros((len(vectors), size // 2 + 1), np.complex64)
+    for row, products in zip(cross, vectors * vectors[loudest].conj() * weights, strict=True):
+        row.real, row.imag = (np.bincount(bins, part, len(row)) for part in (products.real, products.imag))
+    delays = _peak_lags(cross, size)
+    aligned = vectors * _turns(-delays, size).take(bins, axis=1)
     gains = np.linalg.eigh(((aligned * weights) @ aligned.conj().T).real)[1][:, -1]
     return Direction(gains * (np.sign(gains[loudest]) or 1), delays)
+
+
+def _peak_lags(cross: np.ndarray, size: int) -> np.ndarray:
+    """Where each row's cross-correlation peaks: roughly by an FFT, and then finely around that place."""
+    reach = int(size * _ROUGH_PER_SAMPLE * _LONGEST_DELAY)
+    lags = _zero_first(reach)
+    correlations = np.fft.irfft(cross, size * _ROUGH_PER_SAMPLE, norm="ortho")[:, lags]
+    rough = lags[np.abs(correlations).argmax(axis=1)] / _ROUGH_PER_SAMPLE
+    offsets, turns = _fine_offsets(size)
+    return rough + offsets[np.abs(((cross * _turns(-rough, size)) @ turns.T).real).argmax(axis=1)]
+
+
+@cache
+def _fine_offsets(size: int) -> tuple[np.ndarray, np.ndarray]:
+    offsets = _zero_first(_DELAYS_PER_SAMPLE // _ROUGH_PER_SAMPLE) / _DELAYS_PER_SAMPLE
+    return offsets, _turns(-offsets, size)
+
+
+def _zero_first(reach: int) -> np.ndarray:
+    """No delay comes first, for a channel that is silent."""
+    return np.concatenate([np.arange(reach + 1), np.arange(-reach, 0)])
 
 
 def _turns(delays: np.ndarray, size: int) -> np.ndarray:

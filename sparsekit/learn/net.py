@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.fine_tuning import fine_tuned
@@ -18,6 +17,7 @@ from sparsekit.learn.softmax import Softmax, assign_folds, calibrate
 from sparsekit.learn.waveforms import learn_atoms
 from sparsekit.models.classifier import MOST_ATOMS, POOLS, SOLVERS, Layer, Net, Stack
 from sparsekit.solvers.coder import whole_number
+from sparsekit.threads import serial_blas
 from sparsekit.transforms.mel import Patches
 
 SAMPLED_PATCHES, SAMPLED_EXAMPLES, ITERATIONS = 24_000, 800, 4
@@ -78,7 +78,7 @@ def learn_net(
 ) -> Fitted:
     """`classes` count from 0. Examples of one source are not validated against each other."""
     folds, everything = assign_folds(classes, sources), np.ones(len(classes), bool)
-    with threadpool_limits(1):
+    with serial_blas():
         report(0, "learning dictionaries")
         encoder = Encoder(_learn_stack([*examples, *unlabelled], cut, views, settings, threads), cut)
         report(0.2, "coding")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.incoherence import check_limit, limit_coherence
@@ -17,6 +16,7 @@ from sparsekit.learn.table import LEARNERS, MOST_ATOMS, find_learner
 from sparsekit.models.rows import as_rows, unit_rows
 from sparsekit.solvers.coder import Coder, whole_number
 from sparsekit.solvers.table import Stop
+from sparsekit.threads import serial_blas
 
 # By default a problem gets as many iterations as a few seconds of multiplications pay for, within limits.
 MULTIPLICATIONS, FEWEST_ITERATIONS, MOST_ITERATIONS = 10**10, 3, 80
@@ -64,7 +64,7 @@ def learn_atoms(
 
     errors: list[float] = []
     energy = np.vecdot(rows, rows).sum(dtype=float)
-    with threadpool_limits(1):
+    with serial_blas():
         given = None if init is None else _checked_start(init, (n_atoms, rows.shape[1]))
         atoms, is_good = starting_atoms(rows, n_atoms, sparsity, given, rng, threads)
         trusted = np.full(n_atoms, is_good)
@@ -87,7 +87,9 @@ def learn_atoms(
 
 
 def default_iterations(signals: int, atoms: int, dimension: int) -> int:
-    return min(max(MULTIPLICATIONS // (signals * atoms * dimension), FEWEST_ITERATIONS), MOST_ITERATIONS)
+    # A round also visits every atom and makes the Gram matrix, which is most of it when signals are few.
+    rounds = MULTIPLICATIONS // (max(signals, 4 * atoms) * atoms * dimension)
+    return min(max(rounds, FEWEST_ITERATIONS), MOST_ITERATIONS)
 
 
 def _training_rows(signals: ArrayLike) -> np.ndarray:

@@ -20,12 +20,14 @@ def focuss(problem: Problem) -> None:
     for signal, penalty, code in zip(problem.signals, problem.penalties, problem.codes, strict=True):
         # No atom can pay a penalty of the signal's whole norm.
         ridge = max(min(penalty, 1) ** (2 - EXPONENT), LEAST_RIDGE)
+        # The next value is |value|^1.5 × correlation / ridge, so one under this can only fall from here on.
+        doomed = max(min(ridge, 0.5) ** (1 / (1 - EXPONENT)), NEGLIGIBLE)
         support, values = np.arange(len(code)), np.ones(len(code))
         for _ in range(MOST_ROUNDS):
             fitted = weighted_fit(problem.atoms[support], np.abs(values) ** (2 - EXPONENT), ridge, signal)
-            change, kept = np.abs(fitted - values).max(initial=0), np.abs(fitted) > NEGLIGIBLE
+            change, kept = np.abs(fitted - values).max(initial=0), np.abs(fitted) > doomed
             support, values = support[kept], fitted[kept]
-            if change < NEGLIGIBLE:
+            if change < NEGLIGIBLE and kept.all():
                 break
         code[support] = values
 

@@ -9,6 +9,7 @@ from sparsekit.compiled import kernel
 from sparsekit.solvers.steps import Problem, gram_row, subtract
 
 MOST_SWEEPS = 20_000
+WHOLE_EVERY = 20
 # The largest step that counts as none, for a signal of unit norm.
 TOLERANCE = 1e-8
 
@@ -26,12 +27,15 @@ def group_lasso(problem: Problem) -> None:
 @kernel
 def _descend(problem: Problem, size: int, norms: np.ndarray, curvatures: np.ndarray) -> None:
     atoms, gram = problem.atoms, problem.gram
-    targets = np.empty(len(atoms))
+    targets, used = np.empty(len(atoms)), np.empty(len(curvatures), np.int64)
     for signal in range(len(problem.codes)):
         correlations, code = problem.correlations[signal], problem.codes[signal]
-        for _ in range(MOST_SWEEPS):
-            largest_change = 0.0
-            for group in range(len(curvatures)):
+        count, whole = 0, True
+        for sweep in range(MOST_SWEEPS):
+            # Most groups stay at zero, so they are looked at only now and then, and at the end.
+            largest_change, visits, count = 0.0, len(curvatures) if whole else count, 0
+            for visit in range(visits):
+                group = visit if whole else used[visit]
                 curvature = curvatures[group]
                 first, end, energy = group * size, min((group + 1) * size, len(atoms)), 0.0
                 for atom in range(first, end):
@@ -39,11 +43,14 @@ def _descend(problem: Problem, size: int, norms: np.ndarray, curvatures: np.ndar
                     energy += targets[atom] ** 2
                 threshold = problem.penalties[signal] / curvature
                 kept = 1 - threshold / np.sqrt(energy) if energy > threshold**2 else 0.0
+                if kept > 0:
+                    used[count], count = group, count + 1
                 for atom in range(first, end):
                     value = kept * targets[atom] * norms[atom]
                     change = value - code[atom]
                     if change != 0:
                         subtract(correlations, gram[gram_row(atoms, gram, atom)], change)
                         code[atom], largest_change = value, max(largest_change, abs(change))
-            if largest_change < TOLERANCE:
+            if whole and largest_change < TOLERANCE:
                 break
+            whole = largest_change < TOLERANCE or sweep % WHOLE_EVERY == 0

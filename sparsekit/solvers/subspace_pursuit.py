@@ -6,7 +6,7 @@ pursuit adds `sparsity` atoms and refits those that it keeps. CoSaMP adds twice 
 
 import numpy as np
 
-from sparsekit.solvers.steps import Problem
+from sparsekit.solvers.steps import Problem, gram_rows
 
 MOST_ROUNDS = 50
 # Makes a fit unique when its atoms are dependent, and is too small to move any other.
@@ -24,8 +24,8 @@ def cosamp(problem: Problem) -> None:
 def _pursue(problem: Problem, growth: int, refit: bool) -> None:
     atoms = problem.atoms
     sparsity = min(problem.sparsity, atoms.shape[1])
-    for signal, correlations, code in zip(problem.signals, problem.correlations, problem.codes, strict=True):
-        support, values, error = np.zeros(0, int), np.zeros(0), np.inf
+    for signal, first, code in zip(problem.signals, problem.correlations, problem.codes, strict=True):
+        support, values, error, correlations = np.zeros(0, int), np.zeros(0), np.inf, first
         for _ in range(MOST_ROUNDS):
             merged = np.union1d(support, _largest(correlations, growth * sparsity))
             fitted = _fit(atoms[merged], signal)
@@ -40,7 +40,7 @@ def _pursue(problem: Problem, growth: int, refit: bool) -> None:
                 fitted = _fit(chosen, signal)
                 residual = signal - fitted @ chosen
             support, values, error = merged[kept], fitted, residual @ residual
-            correlations = atoms @ residual
+            correlations = first - values @ gram_rows(problem, support)
         code[support] = np.where(np.abs(values) > max(problem.noise, 100 * RIDGE), values, 0)
 
 

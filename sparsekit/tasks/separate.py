@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -98,9 +98,9 @@ class Separator:
         if not all(spectra.exemplars for spectra in self.dictionaries.values()):
             return partial(_coded_shares, sources)
         if (bands := sources.atoms[0].shape[2]) not in self._contrasts:
-            with serial_blas():
-                context = min(atoms.shape[1] for atoms in sources.atoms)
-                self._contrasts[bands] = learn_contrast(sources.with_context(context))
+            context = min(atoms.shape[1] for atoms in sources.atoms)
+            exemplars = (atoms.tobytes() for atoms in sources.with_context(context))
+            self._contrasts[bands] = _contrast_of((context, bands), *exemplars)
         return self._contrasts[bands].shares
 
     def _blind(
@@ -137,6 +137,13 @@ class Separator:
         ]
         method = "panned" if scene.demixing is None else "room"
         return scene.split, scene.stft, {"method": method, "directions": directions}
+
+
+@lru_cache(1)
+def _contrast_of(shape: tuple[int, int], *exemplars: bytes) -> Contrast:
+    """A loop in Python gives the same dictionaries again and again, and should learn from them once."""
+    with serial_blas():
+        return learn_contrast([np.frombuffer(each, np.float32).reshape(-1, *shape) for each in exemplars])
 
 
 def _coded_shares(sources: Sources, frames: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The short-time Fourier transform, with a sine window on the way in and on the way out."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Stft:
     hop: int
 
     @classmethod
+    @lru_cache(256)
     def lasting(cls, seconds: float, rate: int, overlap: int = 2) -> "Stft":
         """The transform with frames nearest to `seconds`, among the sizes at which FFTs are quick."""
         hops = [

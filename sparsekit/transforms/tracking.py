@@ -14,7 +14,7 @@ def pooled(values: np.ndarray, count: int) -> np.ndarray:
 
 def mirrored(values: np.ndarray, before: int, after: int) -> np.ndarray:
     """`values` with more rows at each end, which look like their neighbours where zeros would not."""
-    places = np.r_[-before:0, len(values) : len(values) + after] % (2 * len(values))
+    places = np.concatenate([np.arange(-before, 0), len(values) + np.arange(after)]) % (2 * len(values))
     ends = values[np.minimum(places, 2 * len(values) - 1 - places)]
     return np.concatenate([ends[:before], values, ends[before:]])
 

@@ -136,7 +136,7 @@ def test_one_example_of_each_class_is_enough():
         ("sounds/rise", 1, "has no label"),
         (".", 1, "from 2 to 256 labels, not 1"),
         ("sounds --method exemplar --layers 2", 2, "takes no layers"),
-        ("sounds --noise dct:8", 2, "takes no noise"),
+        ("sounds --noise-dictionary dct:8", 2, "takes no noise"),
         ("sounds --plot c.bmp", 2, ".png"),
     ],
 )
