@@ -112,4 +112,7 @@ def _show(record: Record) -> None:
     if model == "speech+general":
         model = f"speech for {record['speech_share']:.0%} of the time, else general"
     active = f", {record['active_share']:.0%} of atoms active" if "active_share" in record else ""
-    say(f"{record['input']}: {record['removed_db']:.1f} dB removed (model: {model}{active})")
+    removed = "{quiet_removed_db:.0f} dB removed in the quiet parts, {removed_db:.1f} dB in all".format(
+        **record
+    )
+    say(f"{record['input']}: {removed} (model: {model}{active})")

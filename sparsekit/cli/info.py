@@ -69,7 +69,7 @@ def _draw(item: object, name: str) -> "Figure":
 def _show(record: Record) -> None:
     click.echo(printable(f"{record['input']}: {record['kind']}"))
     for name, value in record.items():
-        if name not in ("input", "status", "warnings", "kind") and (text := _text(value)):
+        if name not in ("input", "status", "warnings", "kind", "plot") and (text := _text(value)):
             for ending, unit in _UNITS.items():
                 name = name.replace(ending, f" ({unit})")
             label = "rate (Hz)" if name == "rate" else name.replace("_", " ")

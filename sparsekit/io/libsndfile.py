@@ -35,8 +35,11 @@ class _Sequential(soundfile.SoundFile):
 
 
 def _advice(shown: Path) -> str:
-    name = str(shown.absolute() if ":" in str(shown) else shown)  # ffmpeg reads NAME: as a protocol
-    return f"try ffmpeg -i {'FILE' if is_stream(shown) else shlex.quote(name)} -f wav - | sparsekit COMMAND -"
+    if is_stream(shown):
+        return "try piping it through ffmpeg -i - -f wav -"
+    # ffmpeg reads NAME: as a protocol, and -NAME as an option.
+    name = str(shown.absolute() if ":" in str(shown) or str(shown).startswith("-") else shown)
+    return f"try converting it with ffmpeg -i {shlex.quote(name)} {shlex.quote(name + '.wav')}"
 
 
 class Decoder:

@@ -27,6 +27,7 @@ def learn_demixing(spectra: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, 
     Gives the (sources, channels, bins) demixing, the mixing with unit columns, and (sources, bins) powers.
     """
     count = guess.shape[1]
+    patience = 1 if count == 2 else 2  # more sources settle more slowly
     channels = np.ascontiguousarray(spectra.transpose(2, 0, 1))
     basis = np.linalg.eigh(channels @ channels.conj().mT)[1][:, :, -count:]
     start = basis.conj().mT @ guess.transpose(2, 0, 1)
@@ -34,9 +35,9 @@ def learn_demixing(spectra: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, 
     matrices = np.linalg.solve(start.conj().mT @ start + _RIDGE * np.eye(count), start.conj().mT)
     matrices = (matrices + _RIDGE * np.eye(count)).astype(np.complex64)
     sources = matrices @ basis.conj().mT @ channels
-    for _ in range(_WHOLE_ROUNDS):
+    for _ in range(_WHOLE_ROUNDS * patience):
         _steer(sources, matrices, _whole_weights(_heard_powers(sources, matrices)))
-    for index in range(_LOCAL_ROUNDS):
+    for index in range(_LOCAL_ROUNDS * patience):
         if index % _ALIGN_EVERY == 0:
             _align(sources, matrices)
         _steer(sources, matrices, _local_weights(np.abs(sources) ** 2))

@@ -60,7 +60,9 @@ class Softmax:
         from sklearn.linear_model import LogisticRegression
 
         # Balanced, since how many recordings a user had of a class says little about how common it is.
-        fit = LogisticRegression(C=LOOSENESS, class_weight="balanced", max_iter=MOST_STEPS, tol=1e-5)
+        fit = LogisticRegression(class_weight="balanced", max_iter=MOST_STEPS, tol=1e-5)
+        # scikit-learn 1.10 renames this setting, and inverts it.
+        fit.set_params(**{"alpha": 1 / LOOSENESS} if "alpha" in fit.get_params() else {"C": LOOSENESS})
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             warnings.filterwarnings("ignore", "The number of unique classes")
             fit.fit(self._inputs[known], classes[known])

@@ -15,7 +15,7 @@ from sparsekit.transforms.stft import Stft
 _PANNED_FRAME_SECONDS = 0.096
 # A frame must outlast the room's echoes, yet there must be enough frames to learn from.
 _ROOM_FRAME_SECONDS = 0.384
-_FEWEST_ROOM_FRAMES = 30
+_FEWEST_ROOM_FRAMES = 30  # for each source after the first
 # How far a source's points may stray from its direction, as a share of their distance from the next one.
 _MOST_PANNED_SPREAD = 0.02
 
@@ -61,7 +61,9 @@ def find_scene(signals: np.ndarray, rate: int, count: int, method: str | None = 
 
     # With enough channels, unmixing each frequency on its own also finds directions where no point is pure.
     seconds = np.clip(
-        signals.shape[1] / rate / _FEWEST_ROOM_FRAMES, _PANNED_FRAME_SECONDS, _ROOM_FRAME_SECONDS
+        signals.shape[1] / rate / _FEWEST_ROOM_FRAMES / (count - 1),
+        _PANNED_FRAME_SECONDS,
+        _ROOM_FRAME_SECONDS,
     )
     stft = Stft.lasting(seconds, rate, 4)
     demixing, mixing, powers = learn_demixing(stft.forward(signals), _steerings(directions, stft))

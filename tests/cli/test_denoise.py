@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ def test_the_output_and_the_residual_add_up_to_the_input(cli, samples):
     (record,) = cli("denoise", samples / "noisy.wav", "-o", "a.wav", "--residual", "b.wav", "--json").records
     noisy, clean, residual = (soundfile.read(path)[0] for path in (samples / "noisy.wav", "a.wav", "b.wav"))
     np.testing.assert_allclose(clean + residual, noisy, atol=2**-15)
-    assert record["model"] == "speech"
+    assert record["model"] == "speech" and 20 < record["quiet_removed_db"] < 41
     assert record["removed_db"] == pytest.approx(20 * np.log10(noisy.std() / clean.std()), abs=0.05)
 
 
@@ -64,3 +65,11 @@ def test_denoising_loads_no_heavy_library(samples, tmp_path):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in loaded and not loaded & {"scipy", "numba", "torch", "rich", "sklearn", "matplotlib"}
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+def test_the_line_offered_for_m4a_works(shell, samples, tmp_path):
+    shell(f"ffmpeg -v error -i {samples / 'noisy.wav'} './-it $is.m4a'")
+    error = shell("sparsekit denoise -o out.wav -- '-it $is.m4a'", status=1).stderr.decode()
+    shell(error[error.index("ffmpeg -i") :])
+    assert soundfile.info(tmp_path / "-it $is.m4a.wav").duration == pytest.approx(6, abs=0.1)

@@ -1,6 +1,7 @@
 """Denoise a recording in one pass."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.tasks.denoise.floor import measure_floor
 from sparsekit.tasks.denoise.models import Finder, Found, Plan
 from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, energy, stretches
+from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretches
 
 if TYPE_CHECKING:
     from sparsekit.models.dictionary import Dictionary
@@ -45,9 +46,7 @@ class Denoising:
     settings: Settings
     example: np.ndarray | None = None
     threads: int | None = None
-    _totals: dict[str, float] = field(
-        default_factory=lambda: dict.fromkeys(("samples", "deep", "active", "before", "after"), 0.0)
-    )
+    _totals: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         depth = 1 - 10 ** (-self.settings.max_attenuation / 20)
@@ -63,8 +62,12 @@ class Denoising:
             totals["samples"] += len(samples)
             totals["deep"] += deep_share * len(samples)
             totals["active"] += active_share * deep_share * len(samples)
-            totals["before"] += energy(samples)
-            totals["after"] += energy(clean)
+            before, after = (_energies(block, self.recording.rate) for block in (samples, clean))
+            sounding = np.flatnonzero(before)
+            quietest = sounding[np.argsort(before[sounding])[: len(sounding) // 10 + 1]]
+            for name, energies in (("before", before), ("after", after)):
+                totals[name] += energies.sum()
+                totals[f"quiet {name}"] += energies[quietest].sum()
             yield clean, noise
 
     @property
@@ -78,8 +81,10 @@ class Denoising:
             model = "speech" if share > 0.99 else "general" if share < 0.01 else "speech+general"
         if totals["deep"]:
             figures["active_share"] = totals["active"] / totals["deep"]
-        removed = 10 * math.log10(totals["before"] / totals["after"]) if totals["after"] else 0.0
-        return {"model": model, "removed_db": removed, **figures}
+        for name, part in (("removed_db", ""), ("quiet_removed_db", "quiet ")):
+            before, after = totals[f"{part}before"], totals[f"{part}after"]
+            figures[name] = 10 * math.log10(before / after) if after else 0.0
+        return {"model": model, **figures}
 
     def _by_models(self) -> Iterator[tuple[np.ndarray, Found]]:
         recording = self.recording
@@ -117,6 +122,13 @@ class Denoising:
             lambda x: np.stack([x, find(x)], axis=1), recording.blocks(), *sizes, self.threads
         ):
             yield both[:, 0], Found(both[:, 1], 0, 0)
+
+
+def _energies(block: np.ndarray, rate: int) -> np.ndarray:
+    """Of each tenth of a second, in float64, but for a last part that is shorter."""
+    size = min(len(block), rate // 10 + 1)
+    rows = block[: len(block) // size * size].reshape(len(block) // size, -1)
+    return np.einsum("ij,ij->i", rows, rows, dtype=float)
 
 
 def noise_example(source: Recording, like: Recording, span: tuple[float, float] | None = None) -> np.ndarray:
