@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-RATE, CLIPS, LONG_MINUTES = 16000, 1000, 20
+RATE, CLIPS, LONG_MINUTES = 16000, 1000, 60
 paths = sorted(path for path in Path(sys.argv[1]).rglob("*") if path.suffix in (".wav", ".flac"))
 audio = np.concatenate([soundfile.read(path, always_2d=True)[0][:, 0] for path in paths[:100]])
-audio = np.resize(audio, 60 * LONG_MINUTES * RATE)
+audio = np.resize(audio / 2, 60 * LONG_MINUTES * RATE)
 
+SETS = {"clips": (CLIPS, RATE), "takes": (240, 15 * RATE), "long": (1, len(audio))}
 with tempfile.TemporaryDirectory() as folder:
-    for name, (count, size) in {"clips": (CLIPS, RATE), "long": (1, len(audio))}.items():
+    for name, (count, size) in SETS.items():
         source = Path(folder, name)
         source.mkdir()
         for index in range(count):

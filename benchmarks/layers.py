@@ -1,6 +1,7 @@
 """Tonal and transient layers beside librosa's hpss: python benchmarks/layers.py NOTES_FOLDER DRUMS_FOLDER
 
 Each recording of held notes is added to a recording of drums, at equal power, for three seconds at 44.1 kHz.
+It needs librosa.
 """
 
 import sys

@@ -43,7 +43,7 @@ def fit(
     weights = {name: torch.from_numpy(array).requires_grad_() for name, array in begun.weights.items()}
     for step in range(begun.step, steps):
         batch = prepare(mixer.examples(BATCH, (seed, step)))
-        cost = loss(forward(weights, batch.cues, torch), batch)
+        cost = loss(forward(weights, batch.cues), batch)
         gradients = [gradient.numpy() for gradient in torch.autograd.grad(cost, list(weights.values()))]
         # Every batch counts alike, so that a freak one cannot throw the fit.
         length = np.sqrt(sum(np.vdot(gradient, gradient) for gradient in gradients)) + 1e-12

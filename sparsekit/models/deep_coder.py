@@ -12,7 +12,6 @@ onsets. Full-band atoms, at half the frame rate, hear a second of context and st
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,26 +83,27 @@ class Coding(NamedTuple):
     wide_code: Array  # (frames / 2, signals, WIDE_ATOMS)
 
 
-def forward(weights: Mapping[str, Array], cues: Array, library: ModuleType = np) -> Coding:
+def forward(weights: Mapping[str, Array], cues: Array) -> Coding:
     """Code cues of shape (frames, signals, BANDS, CUES), with an even number of frames. Time wraps round."""
     frames, signals = cues.shape[:2]
 
     def linked(code: Array, matrices: Array, links: Links, places: int) -> Array:
-        # A code has a row for each frame, signal and place, so a move in time or in frequency is a roll.
+        # A code has a row for each frame, signal and place, so a move in time or in frequency is one of rows.
         total = code @ matrices[0]
         for matrix, (time, place) in zip(matrices[1:], links[1:], strict=True):
-            moved = library.roll(code, time * signals * places + place, 0)
+            heard, move = code @ matrix, (time * signals * places + place) % len(code)
             if place:  # nothing lies beyond the lowest and the highest place
-                moved[0 if place > 0 else places - 1 :: places] = 0
-            total += moved @ matrix
+                heard[places - 1 if place > 0 else 0 :: places] = 0
+            total[move:] += heard[: len(code) - move]
+            total[:move] += heard[len(code) - move :]
         return total
 
     def shrink(values: Array, thresholds: Array) -> Array:
-        excess = (values.reshape(-1, math.prod(thresholds.shape)) - thresholds.reshape(-1)).reshape(
-            values.shape
-        )
+        # In place, through a view in which a row holds every place of one frame.
+        rows = values.reshape(-1, math.prod(thresholds.shape))
+        rows -= thresholds.reshape(-1)
         # numpy's clip with two bounds is three times as fast as its maximum.
-        return excess.clip(0, np.inf, out=excess) if library is np else excess.relu()
+        return values.clip(0, np.inf, out=values) if isinstance(values, np.ndarray) else values.relu()
 
     def refine(code: Array, stage: str, steps: tuple[Links, ...]) -> Array:
         for step, links in enumerate(steps):

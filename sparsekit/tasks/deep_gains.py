@@ -15,7 +15,7 @@ from sparsekit.transforms.tracking import mirrored
 
 MARGIN_FRAMES = deep_coder.REACH + deep_inputs.REACH
 MARGIN_SECONDS = MARGIN_FRAMES * (FRAME // 2) / 16_000  # for the speech model
-_FRAMES_AT_ONCE = 1600  # so that the codes stay in the cache
+_FRAMES_AT_ONCE = 1400  # so that the codes stay in the cache
 
 
 class Estimate(NamedTuple):

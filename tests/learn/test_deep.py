@@ -40,7 +40,7 @@ def fit(cli, samples, monkeypatch):
 
 def test_torch_and_numpy_run_the_same_model(examples):
     cues, weights = deep_loss.prepare(examples).cues, deep_coders.load_deep_coder("speech").weights
-    fitted = forward({name: torch.from_numpy(array) for name, array in weights.items()}, cues, torch)
+    fitted = forward({name: torch.from_numpy(array) for name, array in weights.items()}, cues)
     for theirs, ours in zip(fitted, forward(weights, cues.numpy()), strict=True):
         np.testing.assert_allclose(theirs.numpy(), ours, atol=2e-3)
 

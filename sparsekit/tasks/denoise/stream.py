@@ -18,7 +18,7 @@ from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretc
 if TYPE_CHECKING:
     from sparsekit.models.dictionary import Dictionary
 
-_STRETCH_STEPS = (12, 64)
+_STRETCH_STEPS = (12, 96)
 _STRETCH_VALUES = 1 << 22  # of all channels together, which bounds the memory
 _LINKED_CHANNELS = 16  # comparing every pair of more would cost more than cleaning them
 _EXAMPLE_SECONDS = (0.1, 60)
