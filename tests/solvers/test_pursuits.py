@@ -137,7 +137,7 @@ def test_float32_survives_a_nearly_singular_dictionary():
     assert (np.linalg.norm(signals - codes @ atoms, axis=1) < 0.101 * norms).all()
 
 
-@pytest.mark.parametrize("solver", ["omp", "mp", "gp", "lasso", "lars", "group-lasso"])
+@pytest.mark.parametrize("solver", ["omp", "mp", "gp", "lasso", "lars", "group-lasso", "sp", "cosamp", "sbl"])
 def test_the_same_codes_without_a_gram_matrix(solver, monkeypatch):
     signals, atoms = problem(8)
     expected = sparsekit.solve(signals, atoms, solver, **rule_for(solver)).toarray()
