@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparsekit.cli.batch import Gathering, Source
+from sparsekit.cli.dictionary_options import rate_option, seed_option
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import batch_command, side_output
 from sparsekit.cli.progress import progress_bar
 from sparsekit.errors import SparsekitError
 from sparsekit.io.places import new_file
-from sparsekit.limits import HIGHEST_RATE
 
 if TYPE_CHECKING:
     from sparsekit.tasks.learn_classes import Outcome
@@ -65,13 +65,8 @@ sparsekit learn-classes words/ --method exemplar --noise-dictionary street.npz -
     metavar="DICT",
     help="Exemplar: a dictionary of the noise to expect, from learn-dict.",
 )
-@click.option(
-    "--rate",
-    type=click.IntRange(1, HIGHEST_RATE),
-    metavar="HZ",
-    help="Sample rate.  [default: most of the audio's]",
-)
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the random choices.")
+@rate_option
+@seed_option
 @side_output("--plot", kind="png", help="Draw the confusion matrix, as PNG, SVG or PDF.")
 def learn_classes(
     batch: Gathering,

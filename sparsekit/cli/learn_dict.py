@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparsekit.cli.batch import Gathering, Source
+from sparsekit.cli.dictionary_options import rate_option, seed_option
 from sparsekit.cli.learn_deep import deep_options, learn_deep
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import Number, batch_command
 from sparsekit.cli.progress import Bar, progress_bar
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.table import LEARNERS, MOST_ATOMS, MOST_FRAME
-from sparsekit.limits import HIGHEST_RATE
 
 if TYPE_CHECKING:
     from sparsekit.learn.dictionary import Checkpoint
@@ -72,12 +72,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     metavar="MU",
     help="Hold the waveform atoms' mutual coherence at or under this.",
 )
-@click.option(
-    "--rate",
-    type=click.IntRange(1, HIGHEST_RATE),
-    metavar="HZ",
-    help="Sample rate.  [default: most of the audio's]",
-)
+@rate_option
 @click.option("--init", metavar="DICT", help="Go on from this dictionary: a file or a built-in name.")
 @click.option(
     "--labels",
@@ -86,7 +81,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     help="Learn only from the stretches in this Audacity label file, or folder of one NAME.txt per input.",
 )
 @click.option("--label", metavar="TEXT", help="Of those stretches, use only the ones with this text.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the random choices.")
+@seed_option
 @deep_options
 def learn_dict(batch: Gathering, method: str, **options: Any) -> None:
     """Learn a dictionary from recordings.
@@ -94,6 +89,9 @@ def learn_dict(batch: Gathering, method: str, **options: Any) -> None:
     The file holds waveform atoms, for encode and coherence, and spectra, for separate, denoise and detect.
     --method chooses how one of the two kinds is learned. Any amount of audio at any rates will do: about
     three minutes are sampled from it. Ctrl-C stops early, and keeps the best dictionary so far.
+
+    --method deep differs: it fits at 16000 Hz, or at the rate of the model that --init names, on up to about
+    two hours of audio, and resumes from a checkpoint.
     """
     taken = [*_SHARED, *_DEEP] if method == "deep" else [name for name in options if name not in _DEEP]
     for option in click.get_current_context().command.params:

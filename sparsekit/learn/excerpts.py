@@ -13,6 +13,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.models.rows import unit_rows
 from sparsekit.transforms.blocks import Recording, at_unit_peak, stretches
 from sparsekit.transforms.framing import sine_window
+from sparsekit.transforms.tracking import runs
 
 PIECE_SECONDS = 2
 MOST_SECONDS = 200
@@ -82,7 +83,7 @@ def _pieces(recording: Recording, spans: Spans | None) -> Iterator[tuple[int, np
         near = bounds[(bounds[:, 1] > start) & (bounds[:, 0] < start + len(samples))]
         for first, end in np.clip(near - start, 0, len(samples)).astype(int):
             wanted[first:end] = True
-        for first, end in np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2):
+        for first, end in runs(wanted):
             yield start + first, samples[first:end]
 
 

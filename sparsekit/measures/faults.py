@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsekit.transforms.stft import Stft
+from sparsekit.transforms.tracking import runs
 
 LONGEST_DROPOUT_SECONDS = 0.25
 _FEWEST_HELD_SAMPLES = 6
@@ -21,11 +22,6 @@ _PROMINENCE, _RANK = 4.0, 5
 _EDGE_SHARE, _EDGE_SAMPLES = 0.05, 2
 # What is weaker than this share of the sound around it is masked, or is rounding.
 _LEAST_SHARE = 0.003
-
-
-def runs(marked: np.ndarray) -> np.ndarray:
-    """The stretches in which `marked` is true."""
-    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 
 
 def find_dropouts(signal: np.ndarray, rate: int) -> np.ndarray:

@@ -10,11 +10,11 @@ import numpy as np
 from sparsekit.models import deep_coder, deep_inputs
 from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.models.deep_inputs import BAND_MEANS, BINS, FRAME, POOL
+from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.stft import Stft
 from sparsekit.transforms.tracking import mirrored
 
 MARGIN_FRAMES = deep_coder.REACH + deep_inputs.REACH
-MARGIN_SECONDS = MARGIN_FRAMES * (FRAME // 2) / 16_000  # for the speech model
 _FRAMES_AT_ONCE = 1400  # so that the codes stay in the cache
 
 
@@ -80,5 +80,5 @@ def _logistic(logits: np.ndarray) -> np.ndarray:
 def presence(signal: np.ndarray, rate: int, coder: DeepCoder) -> tuple[np.ndarray, int]:
     """The probability of the model's sound in each frame of a mono signal, and the hop between frames."""
     stft = stft_for(rate, coder)
-    spectra = stft.forward((signal / (np.abs(signal).max(initial=0) or 1)).astype(np.float32))
+    spectra = stft.forward(at_unit_peak(signal)[0])
     return estimate(band_powers(spectra)[:, None], coder).wanted[:, 0], stft.hop

@@ -17,7 +17,7 @@ from sparsekit.tasks.masking import stretch_sizes
 from sparsekit.tasks.sources import Sources, sounding
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretches
-from sparsekit.transforms.tracking import running_mean
+from sparsekit.transforms.tracking import running_mean, runs
 
 SPEECH, OVERLAP = "speech", "overlap"
 
@@ -79,7 +79,7 @@ class Detector:
         length = 0
         for heard, start, length in ordered_map(scored, stretches(recording.blocks(), size, margin), threads):
             for found, frames in zip(spans, heard, strict=True):
-                edges = np.flatnonzero(np.diff(frames, prepend=False, append=False)).reshape(-1, 2)
+                edges = runs(frames)
                 places = np.where(edges < len(frames), np.maximum(start + (edges - 0.5) * hop, 0), length)
                 for first, end in (places / recording.rate).tolist():
                     if found and first - found[-1][1] <= self.min_gap:

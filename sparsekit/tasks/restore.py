@@ -9,12 +9,13 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.measures.clipping import ClipLevels, find_clip_levels
-from sparsekit.measures.faults import LONGEST_DROPOUT_SECONDS, find_clicks, find_dropouts, runs
+from sparsekit.measures.faults import LONGEST_DROPOUT_SECONDS, find_clicks, find_dropouts
 from sparsekit.models.shelf import Shelf
 from sparsekit.solvers.inpainting import inpaint
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import Recording, Stretch, stretches
 from sparsekit.transforms.stft import Stft
+from sparsekit.transforms.tracking import runs
 
 # Speech suits the first and held notes the last.
 _FRAME_SECONDS = (0.046, 0.093, 0.186)

@@ -36,3 +36,8 @@ def running(combine: Callable[..., np.ndarray], values: np.ndarray, reach: int) 
 
 def running_mean(values: np.ndarray, reach: int) -> np.ndarray:
     return running(np.add, values, reach) / (2 * reach + 1)
+
+
+def runs(marked: np.ndarray) -> np.ndarray:
+    """The start and end of each stretch in which `marked` is true."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)

@@ -32,11 +32,12 @@ class Links:
         return gains if len(gains) == 1 else gains[self.group_of]
 
 
+ONE_CHANNEL = Links(np.ones((1, 1, 1), np.float32), np.zeros(1, int), 1)
+
+
 def find_links(spectra: np.ndarray, stft: Stft, step: int) -> Links:
     """From (channels, frames, bins). Coherence is taken bin by bin, so small delays don't lower it."""
     channels, frames, _ = spectra.shape
-    if channels == 1:
-        return Links(np.ones((1, 1, 1), np.float32), np.zeros(1, int), step)
     by_bin, length = spectra[..., _BINS].transpose(2, 0, 1), step // stft.hop
     pieces = (np.ascontiguousarray(by_bin[..., first : first + length]) for first in range(0, frames, length))
     products = running_mean(np.array([piece @ piece.conj().mT for piece in pieces]), REACH_STEPS)

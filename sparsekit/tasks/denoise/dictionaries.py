@@ -73,7 +73,7 @@ def _residual(signal: np.ndarray, atoms: np.ndarray, rate: int, example: np.ndar
     own = np.linspace(0, 1, floor.power.shape[1])
     powers = np.array([np.interp(places, own, step) for step in floor.power], np.float32)
     colour = powers.mean(axis=0) + _WHITENING_RANGE * powers.mean(axis=0).max()
-    steps = np.minimum(np.arange(len(frames)) * hop // floor.step, len(powers) - 1)
+    steps = floor.steps_at(np.arange(len(frames)) * hop)
     bounds = _ERROR_BOUND * np.sqrt(size * (powers / colour).mean(axis=1))[steps]
 
     def whitened(rows: np.ndarray) -> np.ndarray:

@@ -53,7 +53,10 @@ class Floor(NamedTuple):
             power = pooled(mirrored(power.T, ratio // 2, ratio), ratio)[:bins].T
         else:
             power = power[:, np.rint(np.linspace(0, own, bins)).astype(int)]
-        return np.ascontiguousarray(power)[np.minimum(places // self.step, len(power) - 1)]
+        return np.ascontiguousarray(power)[self.steps_at(places)]
+
+    def steps_at(self, places: np.ndarray) -> np.ndarray:
+        return np.minimum(places // self.step, len(self.power) - 1)
 
     def louder(self, gain: float) -> "Floor":
         return Floor(self.power * np.float32(min(gain, 1e6) ** 2), self.step)

@@ -10,7 +10,7 @@ from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.models.deep_inputs import BAND_OF_BIN, BINS, POOL
 from sparsekit.tasks import deep_gains
 from sparsekit.tasks.denoise import choice, floor, hum, shrinkage
-from sparsekit.tasks.denoise.channels import Links, find_links
+from sparsekit.tasks.denoise.channels import ONE_CHANNEL, Links, find_links
 from sparsekit.tasks.denoise.floor import Floor, find_floor
 from sparsekit.tasks.denoise.shrinkage import Shrinker
 from sparsekit.transforms.resolutions import Resolutions
@@ -124,6 +124,8 @@ class Finder:
 
     @cached_property
     def _links(self) -> Links:
+        if len(self.signals) == 1:  # the general model then needs no `_spectra`
+            return ONE_CHANNEL
         return find_links(self._spectra, self.plan.stft, self.plan.step)
 
     @cached_property
