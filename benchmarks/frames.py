@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.io.reader import AudioFile
-from sparsekit.learn.excerpts import sample_excerpts, sample_frames
+from sparsekit.io.audio.reader import AudioFile
+from sparsekit.learn.frames import sample_frames
+from sparsekit.transforms.excerpts import sample_excerpts
 
 
 def frames(size: int, count: int, held_out: bool) -> np.ndarray:

@@ -13,7 +13,7 @@ import librosa
 import numpy as np
 from recordings import clips
 
-from sparsekit.tasks.layers import split_layers
+from sparsekit.tasks.separate.layers import split_layers
 from sparsekit.transforms.blocks import ArrayRecording
 
 RATE, LENGTH = 44100, 3 * 44100

@@ -12,23 +12,26 @@ import mido
 import numpy as np
 import soundfile
 
-SECONDS = 5
+SECONDS = 7
+RATE = 44_100
 TICKS_PER_SECOND = 960  # at MIDI's default tempo and resolution
 DRUM_CHANNEL = 9
 SCALES = [(0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 3, 5, 7, 10)]
 # General MIDI's instruments, without the sound effects, and with the voices three times more.
 PROGRAMS = [*range(96), *range(104, 119), *[52, 53, 54] * 3]
+# A rock band's guitars and bass, whose distortion is the music that sounds most like noise.
+BAND = [(29, 30), (33, 34, 36), (27, 29, 30, 18), (30, 81, 48)]
 
 
-def part(rng, channel, beat, pitches):
+def part(rng, channel, beat, pitches, programs):
     """One player's messages, each with its time in seconds."""
-    yield 0, mido.Message("program_change", channel=channel, program=int(rng.choice(PROGRAMS)))
+    yield 0, mido.Message("program_change", channel=channel, program=int(rng.choice(programs)))
     yield (
         0,
         mido.Message("control_change", channel=channel, control=1, value=int(rng.choice([0, 0, 40, 110]))),
     )
     drums = channel == DRUM_CHANNEL
-    kit = rng.integers(35, 82, 4).tolist() if rng.random() < 0.4 else [36, 38, 42, 42, 46]
+    kit = rng.integers(35, 82, 4).tolist() if rng.random() < 0.3 else [36, 36, 38, 42, 42, 46, 49, 51]
     pace = beat * rng.choice([0.25, 0.5] if drums else [0.25, 0.5, 0.5, 1, 1, 2, 4])
     place, voices, time = rng.integers(4, len(pitches) - 8), rng.choice([1, 1, 2, 3]), 0.0
     while time < SECONDS:
@@ -44,11 +47,15 @@ def part(rng, channel, beat, pitches):
 def piece(rng):
     scale, key = SCALES[rng.integers(len(SCALES))], rng.integers(12)
     pitches = [note for note in range(33, 96) if (note - key) % 12 in scale]
-    channels = [*range(rng.choice([1, 1, 2, 3, 5])), *[DRUM_CHANNEL] * (rng.random() < 0.4)]
-    beat = rng.uniform(0.35, 0.9)
-    events = sorted(
-        (event for channel in channels for event in part(rng, channel, beat, pitches)), key=lambda e: e[0]
-    )
+    if rng.random() < 0.3:
+        players, beat = dict(enumerate(BAND[: rng.integers(2, 5)])), rng.uniform(0.3, 0.55)
+        players[DRUM_CHANNEL], pitches = (0, 16), pitches[:22]
+    else:
+        players, beat = dict.fromkeys(range(rng.choice([1, 1, 2, 3, 5])), PROGRAMS), rng.uniform(0.35, 0.9)
+        if rng.random() < 0.4:
+            players[DRUM_CHANNEL] = PROGRAMS
+    parts = (part(rng, channel, beat, pitches, programs) for channel, programs in players.items())
+    events = sorted((event for played in parts for event in played), key=lambda event: event[0])
     ticks = np.diff([round(time * TICKS_PER_SECOND) for time, _ in events], prepend=0)
     messages = (message.copy(time=int(wait)) for wait, (_, message) in zip(ticks, events, strict=True))
     return mido.MidiFile(tracks=[mido.MidiTrack(messages)])
@@ -57,15 +64,15 @@ def piece(rng):
 def render(score, soundfont, path, seconds):
     with tempfile.TemporaryDirectory() as scratch:
         score.save(f"{scratch}/score.mid")
-        options = ["-niq", "-r", "16000", "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
+        options = ["-niq", "-r", str(RATE), "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
         files = ["-F", f"{scratch}/take.wav", soundfont, f"{scratch}/score.mid"]
         subprocess.run(["fluidsynth", *options, *files], check=True, capture_output=True)
-        audio, rate = soundfile.read(f"{scratch}/take.wav", frames=int(seconds * 16000))
+        audio, rate = soundfile.read(f"{scratch}/take.wav", frames=int(seconds * RATE))
     if peak := np.abs(audio).max():
         soundfile.write(path, audio.mean(axis=1) * 0.9 / peak, rate)
 
 
-def main(soundfont, folder, pieces=300):
+def main(soundfont, folder, pieces=200):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for index in range(int(pieces)):
         render(piece(np.random.default_rng(index)), soundfont, f"{folder}/{index}.flac", SECONDS)

@@ -5,7 +5,7 @@ Signals and atoms are rows, so `signals ≈ codes @ atoms`. Audio is (samples,) 
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, since the command line pays for every import once per file.
 _HOMES = {
@@ -20,6 +20,8 @@ _HOMES = {
     "load_dictionary": "api.learning",
     "save_dictionary": "api.learning",
     "learn_atoms": "api.learning",
+    "learn_deep_coder": "api.learning",
+    "save_deep_coder": "api.learning",
     "Code": "models.code",
     "save_code": "api.coding",
     "load_code": "api.coding",

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import re
 import shutil
 import sys
@@ -15,6 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,9 +32,23 @@ def kernel(function: Function) -> Function:
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)  # type: ignore[attr-defined]
     try:
         options = {"nogil": True, "fastmath": _VECTORISABLE, "error_model": "numpy"}
-        return numba.njit(cache=folder is not None, **options)(function)  # type: ignore[call-overload]
+        compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
+        if folder:
+            compiled._cache = _Cache(function)
+        return compiled
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+
+
+class _Cache(FunctionCache):
+    """numba's own, but a file that was cut short, as by a power cut, is compiled again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
 
 
 def _sources(module: str, found: dict[str, str]) -> dict[str, str]:

@@ -1,4 +1,9 @@
-"""The one error type that users are meant to see."""
+"""The one error type that users are meant to see, and the way that warnings reach them."""
+
+from collections.abc import Callable
+
+# A task passes each warning to one of these. A command adds it to the input's record, and Python issues it.
+Warn = Callable[[str], None]
 
 
 class SparsekitError(ValueError):

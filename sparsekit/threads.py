@@ -2,10 +2,11 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
 from typing import TypeVar
 
@@ -32,9 +33,32 @@ def _controller(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def serial_blas() -> AbstractContextManager[object]:
+class _SerialBlas:
+    """The limit is the process's, so it is lifted only when the last of overlapping jobs has ended."""
+
+    def __init__(self) -> None:
+        self._lock, self._jobs, self._limits, self._modules = threading.RLock(), 0, ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._jobs or self._modules != len(sys.modules):
+                self._modules = len(sys.modules)
+                self._limits.enter_context(_controller(self._modules).limit(limits=1))
+            self._jobs += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._limits.close()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
+def serial_blas() -> AbstractContextManager[None]:
     """BLAS sums in another order on several threads, and they would compete with ours for the cores."""
-    return _controller(len(sys.modules)).limit(limits=1)
+    return _SERIAL_BLAS
 
 
 def ordered_map(

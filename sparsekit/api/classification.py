@@ -1,16 +1,19 @@
 """Learning and giving labels, on arrays."""
 
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from sparsekit.api.arrays import as_recording
 from sparsekit.errors import SparsekitError
-from sparsekit.io.classifiers import load_classifier, save_classifier
+from sparsekit.io.stored.classifiers import load_classifier, save_classifier
+from sparsekit.io.stored.dictionaries import as_dictionary
 from sparsekit.models.classifier import Classifier
-from sparsekit.tasks import learn_classes as learning
-from sparsekit.tasks.classify import Judge, Verdict
+from sparsekit.tasks.classify import learning
+from sparsekit.tasks.classify.judge import Judge, Verdict
 
 __all__ = ["classify", "learn_classes", "load_classifier", "save_classifier"]
 
@@ -36,22 +39,34 @@ def learn_classes(
         )
     recordings = [as_recording(clip, rate) for clip in clips]
     labelled = [
-        learning.Labelled(recording, str(label), len(recording.samples) / rate)
+        learning.Labelled(recording, str(label), len(recording.samples) / recording.rate)
         for recording, label in zip(recordings, labels, strict=True)
     ]
+    if settings.get("noise") is not None:
+        settings["noise"] = as_dictionary(settings["noise"])
     chosen = learning.settings_for(method, bool(len(unlabelled)), settings)
     others = [as_recording(clip, rate) for clip in unlabelled]
-    return learning.learn_classes(labelled, chosen, unlabelled=others, threads=threads).classifier
+    return learning.learn_classes(
+        labelled,
+        chosen,
+        unlabelled=others,
+        warn=lambda index, message: warnings.warn(f"clip {index}: {message}", stacklevel=2),
+        threads=threads,
+    ).classifier
 
 
 def classify(
     audio: ArrayLike,
     rate: int,
-    classifier: Classifier,
+    classifier: Classifier | str | Path,
     *,
     window: float | None = None,
     min_probability: float = 0,
     threads: int | None = None,
 ) -> Verdict:
     """The recording's `.label` and `.probability`, and the same for its `.windows` of `window` seconds."""
-    return Judge(classifier, window, min_probability).classify(as_recording(audio, rate), threads)
+    if isinstance(classifier, str | Path):
+        classifier = load_classifier(classifier)
+    return Judge(classifier, window, min_probability).classify(
+        as_recording(audio, rate), threads, warnings.warn
+    )

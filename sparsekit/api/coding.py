@@ -1,80 +1,20 @@
 """`encode` and `decode` on arrays."""
 
-from collections.abc import Callable
+import warnings
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsekit.api.arrays import as_recording
 from sparsekit.errors import SparsekitError
-from sparsekit.io import codes
-from sparsekit.io.form import AudioForm
+from sparsekit.io.stored import codes
+from sparsekit.io.stored.dictionaries import AnyDictionary, as_dictionary
 from sparsekit.models.code import Code
-from sparsekit.models.dictionary import Dictionary
-from sparsekit.solvers.table import Stop, check_stop
-from sparsekit.tasks import decode as decoding
-from sparsekit.tasks.encode import DEFAULT_SNR, encode_to_bitrate, encode_to_snr
-from sparsekit.tasks.selection import Range, Selection, select
-from sparsekit.transforms.blocks import Recording
-
-
-class Encoding(NamedTuple):
-    """The choices of `encode`, which the command shares."""
-
-    snr: float | None = None
-    bitrate: float | None = None
-    effort: str | None = None
-    dictionary: Dictionary | None = None
-    solver: str | None = None
-    sparsity: int | None = None
-    penalty: float | None = None
-
-    def check(self) -> None:
-        """Refuse choices that contradict each other, or that would be ignored."""
-        given = [name for name, value in self._asdict().items() if value is not None]
-        for name in given:
-            if name in ("solver", "sparsity", "penalty") and self.dictionary is None:
-                raise SparsekitError(f"{name} is for coding over a dictionary: give one too")
-            if name in ("bitrate", "effort") and self.dictionary is not None:
-                raise SparsekitError(f"{name} is for the built-in MDCTs: leave it or the dictionary out")
-        for first, second in (("snr", "bitrate"), ("snr", "penalty")):
-            if first in given and second in given:
-                raise SparsekitError(f"{first} and {second} each say when to stop: give one")
-        if self._stop != Stop():
-            check_stop(self._solver, self._stop)
-
-    @property
-    def _stop(self) -> Stop:
-        return Stop(sparsity=self.sparsity, penalty=self.penalty)
-
-    @property
-    def _solver(self) -> str:
-        return self.solver or ("omp" if self.penalty is None else "lasso")
-
-    def encode(
-        self,
-        recording: Recording,
-        threads: int | None,
-        form: AudioForm | None = None,
-        report: Callable[[float], None] = lambda _: None,
-    ) -> Code:
-        self.check()
-        effort = self.effort or "normal"
-        if self.bitrate is not None:
-            return encode_to_bitrate(
-                recording, self.bitrate, effort, threads, report, codes.header_bytes(form)
-            )
-        snr = DEFAULT_SNR if self.snr is None else self.snr
-        if self.dictionary is None:
-            return encode_to_snr(recording, snr, effort, threads, report)
-        from sparsekit.tasks.encode_frames import encode_frames  # numba takes half a second to load
-
-        atoms, goal = self.dictionary.require_atoms(), snr if self._stop == Stop() else self.snr
-        return encode_frames(recording, atoms, self._solver, self._stop, goal, threads)
+from sparsekit.tasks.codec import decode as decoding
+from sparsekit.tasks.codec.encoding import Encoding
+from sparsekit.tasks.codec.selection import Range, Selection, select
 
 
 def encode(
@@ -84,7 +24,7 @@ def encode(
     snr: float | None = None,
     bitrate: float | None = None,
     effort: str | None = None,
-    dictionary: Dictionary | ArrayLike | str | Path | None = None,
+    dictionary: AnyDictionary | None = None,
     solver: str | None = None,
     sparsity: int | None = None,
     penalty: float | None = None,
@@ -99,14 +39,10 @@ def encode(
     >>> code = encode(audio, 44100, snr=25)
     >>> decode(code, frequency=(0, 1000))
     """
-    if isinstance(dictionary, str | Path):
-        from sparsekit.io.dictionaries import load_dictionary
-
-        dictionary = load_dictionary(dictionary)
-    elif not (dictionary is None or isinstance(dictionary, Dictionary)):
-        dictionary = Dictionary(np.asarray(dictionary))
-    encoding = Encoding(snr, bitrate, effort, dictionary, solver, sparsity, penalty)
-    return _in_memory(encoding.encode(as_recording(audio, rate), threads))
+    chosen = None if dictionary is None else as_dictionary(dictionary)
+    encoding = Encoding(snr, bitrate, effort, chosen, solver, sparsity, penalty)
+    header_bytes = codes.header_bytes(None) if bitrate else 0
+    return _in_memory(encoding.encode(as_recording(audio, rate), threads, warnings.warn, header_bytes))
 
 
 def decode(
@@ -126,12 +62,8 @@ def decode(
     """
     if not isinstance(code, Code):
         raise SparsekitError(f"decode takes what encode or load_code gives, not a {type(code).__name__}")
-    for bounds in (time, frequency, size):
-        if bounds is not None and not (np.shape(bounds) == (2,) and bounds[0] < bounds[1]):
-            raise SparsekitError(f"a range is a low number and then a higher one, not {bounds}")
-    if strongest is not None and not (isinstance(strongest, Integral) and strongest >= 0):
-        raise SparsekitError(f"strongest must be a whole number, 0 or more, not {strongest!r}")
-    blocks = decoding.decode(select(code, Selection(time, frequency, size, strongest, bool(invert))), threads)
+    selection = Selection(time, frequency, size, strongest, bool(invert))
+    blocks = decoding.decode(select(code, selection, warnings.warn), threads)
     audio = np.concatenate([np.zeros((0, code.channels), code.dtype), *blocks])
     return audio[:, 0] if code.channels == 1 else audio
 

@@ -3,16 +3,9 @@
 from numpy.typing import ArrayLike
 
 from sparsekit.api.arrays import as_recording
-from sparsekit.api.separation import Dictionaries, named_spectra
-from sparsekit.io.deep_coders import load_deep_coder
-from sparsekit.models.deep_coder import DeepCoder
-from sparsekit.models.spectra import Spectra
-from sparsekit.tasks.detect import Detector, Event
-
-
-def model_for(dictionaries: Dictionaries) -> DeepCoder | dict[str, Spectra]:
-    """The dictionaries' spectra, or with none the model of speech that ships with sparsekit."""
-    return named_spectra(dictionaries) or load_deep_coder("speech")
+from sparsekit.io.stored.deep_coders import load_deep_coder
+from sparsekit.io.stored.dictionaries import Dictionaries, named_spectra
+from sparsekit.tasks.detect.detector import Detector, Event
 
 
 def detect(
@@ -32,5 +25,6 @@ def detect(
 
     >>> calls = detect(dawn, 48000, ["wren.npz"])
     """
-    detector = Detector(model_for(dictionaries), threshold, min_gap, min_duration)
+    model = named_spectra(dictionaries) or load_deep_coder("speech")
+    detector = Detector(model, threshold, min_gap, min_duration)
     return detector.events(as_recording(audio, rate), threads)[0]

@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from sparsekit.errors import SparsekitError
-from sparsekit.models.rows import as_rows
+from sparsekit.io.stored.dictionaries import AnyDictionary, as_atoms
+from sparsekit.models.rows import as_array, as_rows
 from sparsekit.solvers.coder import Coder
 from sparsekit.solvers.table import Stop
 
 
 def solve(
     signals: ArrayLike,
-    atoms: ArrayLike,
+    atoms: AnyDictionary,
     solver: str = "omp",
     *,
     sparsity: int | None = None,
@@ -28,21 +29,22 @@ def solve(
 
     Coding stops at whichever comes first of `sparsity` atoms, a residual of norm `max_error`, and an atom
     that would lower the squared error by less than `min_gain`. All limits but `sparsity` may be given per
-    signal. Codes are float32 if the signals are, and float64 otherwise.
+    signal. Codes are float32 if the signals are, and float64 otherwise. One signal alone counts as one row,
+    and `atoms` may also be a `Dictionary`, a file or a built-in name.
 
     >>> solve([[3.0, 0.1]], [[1.0, 0.0], [0.0, 1.0]], "omp", sparsity=1).toarray()
     array([[3., 0.]])
     """
-    rows = as_rows(signals, "signals")
+    rows = as_rows(np.atleast_2d(as_array(signals, "signals")), "signals")
     with np.errstate(over="ignore"):
-        atoms = as_rows(atoms, "atoms").astype(rows.dtype, copy=False)
+        atoms = as_rows(as_atoms(atoms), "atoms").astype(rows.dtype, copy=False)
     coder = Coder(atoms, solver, group_size=group_size, threads=threads)
     return coder.code(rows, Stop(sparsity, max_error, min_gain, penalty), threads)
 
 
 def mp(
     signals: ArrayLike,
-    atoms: ArrayLike,
+    atoms: AnyDictionary,
     *,
     sparsity: int | None = None,
     max_error: ArrayLike | None = None,
@@ -54,7 +56,7 @@ def mp(
 
 def omp(
     signals: ArrayLike,
-    atoms: ArrayLike,
+    atoms: AnyDictionary,
     *,
     sparsity: int | None = None,
     max_error: ArrayLike | None = None,
@@ -73,7 +75,7 @@ def omp(
 
 def lasso(
     signals: ArrayLike,
-    atoms: ArrayLike,
+    atoms: AnyDictionary,
     *,
     penalty: ArrayLike,
     nonnegative: bool = False,

@@ -5,14 +5,15 @@ import os
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
 from sparsekit import __version__
+from sparsekit.cli.batch.workers import Stopped, stop_on_signals
 from sparsekit.cli.messages import explain, say
 from sparsekit.cli.options import Command
-from sparsekit.cli.workers import Stopped, stop_on_signals
 
 COMMANDS = (
     *("denoise", "separate", "restore", "encode", "decode", "learn-dict"),
@@ -27,14 +28,16 @@ eval "$(_SPARSEKIT_COMPLETE=bash_source sparsekit)"    # completion; also zsh_so
 
 
 class Commands(Command, click.Group):
-    """Finds the command `learn-dict` as `learn_dict` in cli/learn_dict.py, and shows errors as one line."""
+    """Finds `learn-dict` as `learn_dict` in commands/learn_dict.py, and shows errors as one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("-", "_")
-        return getattr(import_module(f"sparsekit.cli.{name}"), name) if cmd_name in COMMANDS else None
+        return (
+            getattr(import_module(f"sparsekit.cli.commands.{name}"), name) if cmd_name in COMMANDS else None
+        )
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Whole sentences, where click would cut them at the margin."""
@@ -79,9 +82,19 @@ def sparsekit() -> None:
     """Write audio as a few atoms from a dictionary, to clean, separate, compress and describe it."""
 
 
+def _fill_closed_streams() -> None:
+    """After `2>&-` the next file to be opened would become standard error, and get libraries' messages."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115 (it lasts as long as the process)
+
+
 def main() -> None:
     # We run our own threads. Those of BLAS would spin as numpy loads, and then sit idle.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Plots go to files, and a notebook's backend may not be installed here.
+    os.environ.pop("MPLBACKEND", None)
+    _fill_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     stop_on_signals()

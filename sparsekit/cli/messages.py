@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from sparsekit.errors import SparsekitError
+from sparsekit.text import printable
 
 _REMEDIES = {
     errno.ENOENT: "check the name",
@@ -19,11 +20,6 @@ _REMEDIES = {
     errno.EDQUOT: "make room, and run again with --skip-existing",
     errno.EFBIG: "write to a file system that allows larger files",
 }
-
-
-def printable(text: object) -> str:
-    """Users' text on one line, with control characters and bytes that are not UTF-8 as escapes."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
 def say(text: str) -> None:

@@ -3,17 +3,27 @@
 import inspect
 import math
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sparsekit.cli.batch import Batch, Gathering
-from sparsekit.cli.outputs import AUDIO, FOLDER, Destination
+from sparsekit.cli.batch.outputs import AUDIO, FOLDER, Destination
+from sparsekit.cli.batch.runner import Batch, Gathering
 from sparsekit.errors import SparsekitError
-from sparsekit.io.form import AUDIO_SUFFIXES, CONTAINERS, SUBTYPES, AudioForm, raw_form
+from sparsekit.io.audio.form import AUDIO_SUFFIXES, CONTAINERS, SUBTYPES, AudioForm, raw_form
 
-__all__ = ["AUDIO", "AUDIO_SUFFIXES", "FOLDER", "Command", "Number", "batch_command", "side_output"]
+__all__ = [
+    "AUDIO",
+    "AUDIO_SUFFIXES",
+    "FOLDER",
+    "Command",
+    "Number",
+    "as_usage_error",
+    "batch_command",
+    "side_output",
+]
 
 Decorator = Callable[[Callable[..., Any]], Any]
 _MOST_JOBS = 1024
@@ -44,6 +54,15 @@ class Number(click.FloatRange):
         return number
 
 
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    """A task's refusal of its settings is the user's mistake on the command line."""
+    try:
+        yield
+    except SparsekitError as error:
+        raise click.UsageError(str(error)) from None
+
+
 def _parse_raw(ctx: click.Context, param: click.Parameter, text: str | None) -> AudioForm | None:
     try:
         return None if text is None else raw_form(text)
@@ -61,7 +80,7 @@ class _Output(click.Path):
 
 
 def side_output(*names: str, kind: str, help: str, metavar: str = "FILE") -> Decorator:
-    """An option that names an output. It goes to `Task.outputs`, and not to the command's function.
+    """An option that names an output. It goes to `Entry.outputs`, and not to the command's function.
 
     `kind` is AUDIO, or the suffix that such files get when several go into a folder.
     """
@@ -172,7 +191,7 @@ def batch_command(
             also_read = _named_files({**settings, "list": common["files_from"]})
             batch = (Gathering if gathers else Batch)(inputs, reads, places, also_read, **common)
             # Planning comes first, so that a mistake costs no time.
-            _ = batch.outputs if isinstance(batch, Gathering) else batch.tasks
+            _ = batch.outputs if isinstance(batch, Gathering) else batch.entries
             function(batch, **settings)
             if batch.counts["failed"]:
                 raise click.exceptions.Exit(1)

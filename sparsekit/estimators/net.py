@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsekit.errors import SparsekitError
 from sparsekit.estimators.coding import seed_of
-from sparsekit.learn.net import NetSettings, learn_net
-from sparsekit.learn.pooling import Encoder
-from sparsekit.transforms.mel import Patches
+from sparsekit.tasks.classify.mel import Patches
+from sparsekit.tasks.classify.net import NetSettings, learn_net
+from sparsekit.tasks.classify.pooling import Featuriser
 
 
 class SparseCodedNet(ClassifierMixin, BaseEstimator):
@@ -30,7 +30,7 @@ class SparseCodedNet(ClassifierMixin, BaseEstimator):
         solver: str = "omp",
         sparsity: int = 3,
         layers: int = 1,
-        fine_tune: int = 3,
+        fine_tune: int = 0,
         random_state: Any = 0,
         threads: int | None = None,
     ) -> None:
@@ -65,7 +65,7 @@ class SparseCodedNet(ClassifierMixin, BaseEstimator):
             raise SparsekitError(
                 f"patches have {samples.shape[-1]} features, not {len(stack.layers[0].mean)}"
             )
-        features = Encoder(stack, _cut).features(self._patches(samples), self.threads)
+        features = Featuriser(stack, _cut).features(self._patches(samples), self.threads)
         return softmax(features @ weights + biases, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

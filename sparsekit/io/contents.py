@@ -9,23 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io import classifiers, codes, deep_coders, dictionaries
-from sparsekit.io.form import AudioForm, suffix_of
-from sparsekit.io.npz import Archive
-from sparsekit.io.places import is_stream, open_seekable
-from sparsekit.io.reader import AudioFile
+from sparsekit.io import kinds
+from sparsekit.io.audio.form import AudioForm
+from sparsekit.io.audio.reader import AudioFile
+from sparsekit.io.places import seekable
+from sparsekit.io.stored import classifiers, codes, deep_coders, dictionaries
+from sparsekit.io.stored.npz import Archive
 from sparsekit.models.classifier import Classifier, Exemplars
 from sparsekit.models.code import Code
-from sparsekit.models.deep_inputs import BAND_MEANS, BINS, FRAME
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.layouts import FramedAtoms
-from sparsekit.transforms import mel
+from sparsekit.tasks.classify import mel
 from sparsekit.transforms.blocks import energy
-from sparsekit.transforms.builtin import is_builtin
 
 Facts = dict[str, Any]
-_ZIP_SIGNATURE = b"PK\3\4"
-_MATRIX_SUFFIXES = ("npz", "npy", "mat", "csv")
 
 
 class Model(NamedTuple):
@@ -45,23 +42,38 @@ def read_contents(
     path: Path, raw: AudioForm | None, atoms_in: str | None, warn: Callable[[str], None]
 ) -> Iterator[Contents]:
     """`path` may also name a built-in dictionary, or be "speech" for the model that ships."""
-    absent = not (is_stream(path) or path.exists())
-    if absent and is_builtin(str(path)):
+    named = kinds.kind_of_name(path)
+    if named == kinds.BUILT_IN:
         yield _dictionary(dictionaries.load_dictionary(path, allow_complex=True))
         return
     # A pipe's copy lasts until the caller has drawn it.
-    with open_seekable(deep_coders.SPEECH_MODEL if absent and str(path) == "speech" else path) as file:
-        source, is_zip = Path(file.name), not raw and file.read(4) == _ZIP_SIGNATURE
+    with seekable(deep_coders.SPEECH_MODEL if named else path) as source, source.open("rb") as file:
+        kind = kinds.AUDIO if raw else kinds.kind_of_file(file, path)
         try:
-            if is_zip and (archive := Archive(path, file)).kind:
-                facts, item = _stored(archive)
-                yield Contents({**facts, "format_version": archive.version}, item)
-            elif is_zip or (not raw and suffix_of(path) in _MATRIX_SUFFIXES):
+            if kind == kinds.AUDIO:
+                yield _recording(AudioFile(source, raw=raw, warn=warn))
+            elif kind == kinds.MATRIX:
                 yield _dictionary(dictionaries.load_dictionary(source, atoms_in=atoms_in, allow_complex=True))
             else:
-                yield _recording(AudioFile(source, raw=raw, warn=warn))
+                facts, item = _stored(archive := Archive(path, file))
+                yield Contents({**facts, "format_version": archive.version}, item)
         except SparsekitError as error:
             raise SparsekitError(str(error).replace(str(source), str(path))) from None
+
+
+def load_measurable(subject: dictionaries.AnyDictionary, atoms_in: str | None = None) -> Dictionary:
+    """All that -d takes, and also complex atoms, a deep coder, `speech`, or a code with a dictionary."""
+    if not isinstance(subject, str | Path):
+        return dictionaries.as_dictionary(subject)
+    path = deep_coders.SPEECH_MODEL if kinds.kind_of_name(subject) == kinds.SPEECH else Path(subject)
+    if path.is_file():
+        with path.open("rb") as file:
+            kind = kinds.kind_of_file(file, path)
+            if kind == deep_coders.KIND:
+                return Dictionary(deep_coders.read_deep_coder(Archive(path, file)).atoms, method="deep")
+            if kind == codes.KIND and "atoms" in (archive := Archive(path, file)):
+                return dictionaries.from_archive(archive)
+    return dictionaries.load_dictionary(subject, atoms_in=atoms_in, allow_complex=True)
 
 
 def _stored(archive: Archive) -> Contents:
@@ -136,16 +148,17 @@ def _dictionary(dictionary: Dictionary) -> Contents:
 
 
 def _deep_coder(archive: Archive) -> Contents:
-    coder = deep_coders.read_deep_coder(archive)
-    rate, weights = coder.rate, coder.weights
+    model = deep_coders.read_deep_coder(archive)
+    design = model.design
     facts = {
         "kind": archive.kind,
-        "rate": rate,
-        "atoms": len(weights["atoms"]),
-        "patch_atoms": len(weights["patch_atoms"]),
-        "parameters": sum(array.size for array in weights.values()),
+        "rate": model.rate,
+        "atoms": len(model.atoms),
+        "patch_atoms": design.grids[design.steps[0].target].atoms,
+        "steps": len(design.steps),
+        "parameters": sum(array.size for array in model.weights.values()),
     }
-    return Contents(facts, Model(weights["atoms"].astype(float), np.arange(BINS) @ BAND_MEANS * rate / FRAME))
+    return Contents(facts, Model(model.atoms.astype(float), design.band_centres * model.rate / design.frame))
 
 
 def _classifier(classifier: Classifier) -> Contents:
@@ -155,13 +168,16 @@ def _classifier(classifier: Classifier) -> Contents:
     if isinstance(model, Exemplars):
         facts["spectra"] = len(model.spectra.atoms)
         return Contents(facts, Dictionary(None, classifier.rate, model.spectra))
-    facts |= {"solver": model.stack.solver, "atoms": [len(layer.atoms) for layer in model.stack.layers]}
+    facts |= {
+        "solver": model.net.stack.solver,
+        "atoms": [len(layer.atoms) for layer in model.net.stack.layers],
+    }
     # The first view's patches span the whole spectrum. Each is drawn at its strongest moment.
-    first = model.stack.layers[0]
+    first = model.net.stack.layers[0]
     patches = (first.atoms @ np.linalg.pinv(first.whitening)).reshape(len(first.atoms), -1, mel.BANDS)
     strongest = patches[np.arange(len(patches)), np.linalg.norm(patches, axis=2).argmax(axis=1)]
-    mels = np.linspace(0, np.log1p(classifier.rate / 2 / mel.MEL_CORNER_HZ), mel.BANDS + 2)[1:-1]
-    return Contents(facts, Model(strongest, mel.MEL_CORNER_HZ * np.expm1(mels)))
+    frequencies = np.linspace(0, classifier.rate / 2, len(model.filters))
+    return Contents(facts, Model(strongest, np.maximum.accumulate(frequencies @ model.filters)))
 
 
 def _arrays(archive: Archive) -> Contents:

@@ -1,10 +1,9 @@
-"""Where bytes come from and go to: files, pipes and `-`. An output has its name only once it is whole."""
+"""Where bytes come from: files, pipes and `-`."""
 
-import os
 import shutil
 import sys
 import tempfile
-import zlib
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -28,93 +27,35 @@ def open_input(path: Path) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer)
 
 
-def spool(stream: IO[bytes], already_read: bytes = b"") -> IO[bytes]:
-    """The rest of a stream as a named file, which goes when it is closed or dropped."""
-    copy = tempfile.NamedTemporaryFile(prefix="sparsekit-")  # noqa: SIM115
-    copy.write(already_read)
-    shutil.copyfileobj(stream, copy)
-    copy.seek(0)
-    return copy
+class Spooled:
+    """The rest of a stream, as a file at `path` that lasts as long as this object."""
+
+    def __init__(self, stream: IO[bytes], already_read: bytes = b"") -> None:
+        folder = tempfile.mkdtemp(prefix="sparsekit-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.path = Path(folder, "stream")
+        with self.path.open("wb") as copy:
+            copy.write(already_read)
+            shutil.copyfileobj(stream, copy)
+
+
+@contextmanager
+def seekable(path: Path) -> Iterator[Path]:
+    """A file, or a copy of what a pipe holds."""
+    if not is_stream(path):
+        yield path
+        return
+    with open_input(path) as stream:
+        copy = Spooled(stream)
+    yield copy.path
 
 
 def open_seekable(path: Path) -> IO[bytes]:
-    """A file, or a copy of what a pipe holds."""
+    """As `seekable`, open for reading. A copy has no name."""
     if not is_stream(path):
         return path.open("rb")
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with open_input(path) as stream:
-        return spool(stream)
-
-
-def _draft_name(path: Path) -> Path:
-    """Hidden, and the same on every run, so that the next run clears up after a killed one."""
-    return path.with_name(f".{path.name[:40]}.{zlib.crc32(os.fsencode(path.name)):08x}.part")
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """Give the output's name to errors that have none, such as a full disk, or that have its draft's."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno and (error.filename is None or str(error.filename).endswith(".part")):
-            error.filename = str(path)
-        raise
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file, a pipe or `-`. A file takes its name, from any older one, only if the block succeeds."""
-    with _blaming(path):
-        if path == STANDARD_STREAM:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif is_stream(path):
-            with path.open("wb") as stream:
-                yield stream
-        else:
-            with _drafted(path.resolve()) as file:
-                yield file
-
-
-@contextmanager
-def _drafted(path: Path) -> Iterator[IO[bytes]]:
-    draft = _draft_name(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft.unlink(missing_ok=True)
-    with draft.open("xb") as file:
-
-        def is_ours() -> bool:
-            return draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))
-
-        try:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            if not is_ours():
-                raise SparsekitError(f"{path}: another run is writing it: give each run its own output")
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path)
-        finally:
-            if is_ours():
-                draft.unlink()
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Fill a folder that takes its name, from any older one, only if the block succeeds."""
-    final = path.resolve()
-    draft = _draft_name(final)
-    with _blaming(path):
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        try:
-            # A name of its own, so that a rival run makes this one fail and doesn't mix files with it.
-            filling = draft / f"{os.urandom(4).hex()}.part"
-            filling.mkdir()
-            yield filling
-            if final.exists() and filling.exists():
-                final.rename(draft / "replaced")
-            filling.rename(final)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.learn.excerpts import Sample, Spans, sample_excerpts, sample_frames
+from sparsekit.learn.frames import sample_frames
 from sparsekit.learn.incoherence import check_limit
 from sparsekit.learn.spectra import learn_spectra
-from sparsekit.learn.table import MOST_ATOMS, MOST_FRAME, find_learner
+from sparsekit.learn.table import LEARNERS, MOST_ATOMS, MOST_FRAME, find_learner
 from sparsekit.learn.waveforms import Learned, default_iterations, learn_atoms
 from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.dictionary import Dictionary
@@ -19,6 +19,7 @@ from sparsekit.models.spectra import Spectra
 from sparsekit.solvers.coder import whole_number
 from sparsekit.transforms.bands import LOWEST_RATE
 from sparsekit.transforms.blocks import Recording
+from sparsekit.transforms.excerpts import Sample, Spans, sample_excerpts
 
 FRAME_SECONDS, SHORTEST_FRAME, LONGEST_FRAME = 0.016, 64, 512
 # The default atoms are this many times the frame, up to USUAL_ATOMS, and then at least twice it.
@@ -42,7 +43,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        find_learner(self.method)
+        find_learner(self.method, "waveforms", "spectra")
         whole_number(self.seed, "the seed", 0)
         for name, least, most in (
             ("n_atoms", 1, MOST_ATOMS),
@@ -58,7 +59,7 @@ class Settings:
 
     @property
     def for_spectra(self) -> bool:
-        return not find_learner(self.method).function
+        return LEARNERS[self.method].learns == "spectra"
 
     def sizes(self, rate: int) -> tuple[int, int, int]:
         """The number of waveform atoms, their length, and the sparsity at which they are learned."""
@@ -83,7 +84,7 @@ class Settings:
         )
 
 
-class Checkpoint(NamedTuple):
+class Progress(NamedTuple):
     """The best dictionary so far. The errors are as in `Learned`, and will come to `iterations` + 1."""
 
     dictionary: Dictionary
@@ -98,9 +99,9 @@ class Checkpoint(NamedTuple):
 def learn_dictionary(
     recordings: Iterable[tuple[Recording, Spans | None]],
     settings: Settings,
-    callback: Callable[[Checkpoint], object] = lambda checkpoint: None,
+    callback: Callable[[Progress], object] = lambda progress: None,
     threads: int | None = None,
-) -> Checkpoint:
+) -> Progress:
     """Learn from recordings, each with the spans in seconds that count, or None for all of it."""
     rng, init = np.random.default_rng(settings.seed), settings.init
     sample = sample_excerpts(recordings, settings.rate or (init.rate if init else None), rng)
@@ -111,13 +112,13 @@ def learn_dictionary(
     iterations = (
         default_iterations(len(frames), count, size) if settings.iterations is None else settings.iterations
     )
-    # The spectra come first, so that every checkpoint is a whole dictionary.
+    # The spectra come first, so that every report of progress has a whole dictionary.
     spectra = _spectra(sample, settings)
 
-    def checkpoint(learned: Learned) -> Checkpoint:
+    def progress(learned: Learned) -> Progress:
         dictionary = Dictionary(learned.atoms, sample.rate, spectra, settings.method)
         used = sum(map(len, sample.excerpts)) / sample.rate
-        return Checkpoint(
+        return Progress(
             dictionary, learned.errors, learned.error, iterations, sparsity, sample.seconds_heard, used
         )
 
@@ -130,10 +131,10 @@ def learn_dictionary(
         seed=settings.seed,
         init=init.atoms if init else None,
         max_coherence=settings.max_coherence,
-        callback=lambda learned: callback(checkpoint(learned)),
+        callback=lambda learned: callback(progress(learned)),
         threads=threads,
     )
-    return checkpoint(learned)
+    return progress(learned)
 
 
 def _spectra(sample: Sample, settings: Settings) -> Spectra | None:
@@ -141,6 +142,8 @@ def _spectra(sample: Sample, settings: Settings) -> Spectra | None:
     if not method and sample.rate < LOWEST_RATE:
         return None
     init = settings.init.spectra if settings.init else None
+    if init and not method and not init.exemplars:
+        return init  # what an NMF learned is not given up for the default exemplars
     return learn_spectra(
         sample.excerpts, sample.rate, method=method, n_atoms=count, seed=settings.seed, init=init
     )

@@ -10,7 +10,7 @@ _STEPS_PER_PIECE = 10
 _FORGETTING = 0.8
 
 
-def sparse_nmf(frames: np.ndarray, atoms: np.ndarray, rounds: int = 60) -> np.ndarray:
+def sparse_nmf(frames: np.ndarray, atoms: np.ndarray, rng: object = None, rounds: int = 60) -> np.ndarray:
     """Improve unit (atoms, context, bands) on `levelled` frames.
 
     The update is for atoms held at unit norm (Le Roux, Weninger and Hershey, 2015). Normalising after a plain

@@ -1,13 +1,12 @@
-"""Learn non-negative spectra from audio, by any of the methods in one table."""
+"""Learn non-negative spectra from audio."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.exemplars import draw_exemplars
-from sparsekit.learn.nmf import online_nmf, sparse_nmf
+from sparsekit.learn.table import find_learner
 from sparsekit.models.spectra import MOST_ATOMS, Spectra, unit_atoms
 from sparsekit.solvers.convolutive import levelled
 from sparsekit.threads import serial_blas
@@ -15,21 +14,6 @@ from sparsekit.transforms.bands import Bands
 
 # Multiplicative updates can't raise a zero, so starting atoms get this share of the mean spectrum.
 _STARTING_BLUR = 0.3
-
-
-class Method(NamedTuple):
-    """Default sizes, and what makes better atoms of (frames, starting atoms, generator), if anything."""
-
-    n_atoms: int
-    context: int
-    improve: Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray] | None
-
-
-METHODS = {
-    "exemplars": Method(1000, 5, None),
-    "nmf": Method(64, 1, lambda frames, atoms, _: sparse_nmf(frames, atoms)),
-    "convolutive-nmf": Method(64, 3, online_nmf),
-}
 
 
 def learn_spectra(
@@ -43,11 +27,10 @@ def learn_spectra(
 ) -> Spectra:
     """Spectra of mono excerpts: exemplars, unless `method` says otherwise.
 
-    Short audio gives fewer atoms than asked for. The NMFs go on from `init`, and keep its sizes. Exemplars
+    Short audio gives fewer atoms than asked for. The NMFs go on from the atoms of an NMF `init`. Exemplars
     are drawn from those of `init` and the new audio together.
     """
-    if method is not None and method not in METHODS:
-        raise SparsekitError(f"spectra are learned by {', '.join(METHODS)}, not by {method!r}")
+    learner = find_learner(method or "exemplars", "spectra")
     if n_atoms is not None and not 1 <= n_atoms <= MOST_ATOMS:
         raise SparsekitError(f"spectra can have 1 to {MOST_ATOMS} atoms, not {n_atoms}")
     if init is not None and init.rate != rate:
@@ -56,15 +39,20 @@ def learn_spectra(
     if not peak:
         raise SparsekitError("the audio is silent: there are no spectra to learn")
 
-    default_atoms, context, improve = METHODS[method or "exemplars"]
+    goes_on = init is not None and init.exemplars == (learner.function is None)
+    count, context = n_atoms or learner.usual_atoms, init.context if init and goes_on else learner.context
     bands, rng = init.bands if init else Bands(rate), np.random.default_rng(seed)
     with serial_blas():
         frames = np.concatenate([bands.forward(np.asarray(each / peak, np.float32)) for each in excerpts])
         frames /= frames.mean()
-        atoms = draw_exemplars(frames, n_atoms or default_atoms, init.context if init else context, rng)
-        if improve:
-            start = init.atoms if init else atoms + _STARTING_BLUR * frames.mean(axis=0)
+        atoms = draw_exemplars(frames, count, context, rng)
+        if improve := learner.load():
+            start = atoms + _STARTING_BLUR * frames.mean(axis=0)
+            if init and goes_on:
+                start = np.concatenate([unit_atoms(init.atoms), unit_atoms(start)])[
+                    : n_atoms or len(init.atoms)
+                ]
             return Spectra(improve(levelled(frames), unit_atoms(start), rng), bands)
-    if init and init.exemplars:
-        atoms = rng.permutation(np.concatenate([init.atoms, atoms]))[: n_atoms or default_atoms]
+    if init and goes_on:
+        atoms = rng.permutation(np.concatenate([init.atoms, atoms]))[:count]
     return Spectra(atoms, bands, exemplars=True)

@@ -1,6 +1,8 @@
 """Every learner behind `learn-dict --method`. The command line reads this without numpy."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
 
 from sparsekit.errors import SparsekitError
 
@@ -9,29 +11,50 @@ MOST_ATOMS, MOST_FRAME = 8192, 4096
 
 class Learner(NamedTuple):
     summary: str
-    # For waveform atoms, the function of a `Round` as module:name. `learn.spectra` knows the others by name.
+    learns: Literal["waveforms", "spectra", "deep coder"] = "waveforms"
+    # As module:name. For waveforms it improves a `Round`, and for spectra it takes the frames, the starting
+    # atoms and a random generator. Exemplars need none, and a deep coder is fitted in `deep.fitting`.
     function: str | None = None
     iterates: bool = True
-    by_error: bool = (
-        True  # whether its best atoms leave the least error. If it has another aim, they are its last
-    )
+    by_error: bool = True  # whether its best atoms are those with the least error, and not its last
+    usual_atoms: int = 0  # of spectra, as is the next
+    context: int = 1
+
+    def load(self) -> Callable[..., Any] | None:
+        if not self.function:
+            return None
+        module, name = self.function.split(":")
+        return getattr(import_module(f"sparsekit.learn.{module}"), name)
 
 
 LEARNERS = {
-    "ksvd": Learner("K-SVD with the fast update", "ksvd:ksvd"),
-    "ksvd-exact": Learner("K-SVD with a singular value decomposition for each atom", "ksvd:exact_ksvd"),
-    "online": Learner("online learning under an ℓ1 penalty", "online:online", by_error=False),
-    "simco": Learner("simultaneous codeword optimisation", "simco:simco"),
-    "gad": Learner(
-        "the greedy adaptive dictionary", "greedy_adaptive:greedy_adaptive", iterates=False, by_error=False
+    "ksvd": Learner("K-SVD with the fast update", function="ksvd:ksvd"),
+    "ksvd-exact": Learner(
+        "K-SVD with a singular value decomposition for each atom", function="ksvd:exact_ksvd"
     ),
-    "exemplars": Learner("spectra picked from the audio"),
-    "nmf": Learner("spectra by sparse NMF"),
-    "convolutive-nmf": Learner("runs of spectra by online convolutive NMF"),
+    "online": Learner("online learning under an ℓ1 penalty", function="online:online", by_error=False),
+    "simco": Learner("simultaneous codeword optimisation", function="simco:simco"),
+    "gad": Learner(
+        "the greedy adaptive dictionary",
+        function="greedy_adaptive:greedy_adaptive",
+        iterates=False,
+        by_error=False,
+    ),
+    "exemplars": Learner("spectra picked from the audio", "spectra", usual_atoms=1000, context=5),
+    "nmf": Learner("spectra by sparse NMF", "spectra", "nmf:sparse_nmf", usual_atoms=64),
+    "convolutive-nmf": Learner(
+        "runs of spectra by online convolutive NMF", "spectra", "nmf:online_nmf", usual_atoms=64, context=3
+    ),
+    "deep": Learner("a model for denoise --model, fitted against --noise", "deep coder"),
 }
 
 
-def find_learner(name: str) -> Learner:
-    if name not in LEARNERS:
-        raise SparsekitError(f"there is no method {name!r}: choose from {', '.join(LEARNERS)}")
-    return LEARNERS[name]
+def find_learner(name: str, *learns: str) -> Learner:
+    """The learner of this name, among those that learn one of these kinds."""
+    choices = [other for other, learner in LEARNERS.items() if learner.learns in learns]
+    if name in choices:
+        return LEARNERS[name]
+    problem = f"there is no method {name!r}"
+    if name in LEARNERS:
+        problem = f"{name} learns {LEARNERS[name].learns}, not {' or '.join(learns)}"
+    raise SparsekitError(f"{problem}: choose from {', '.join(choices)}")

@@ -1,7 +1,6 @@
 """The loop that every learner of waveform atoms runs in: code, measure, improve, replace."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from sparsekit.learn.incoherence import check_limit, limit_coherence
 from sparsekit.learn.replacement import replace_useless
 from sparsekit.learn.round import Round
 from sparsekit.learn.start import starting_atoms
-from sparsekit.learn.table import LEARNERS, MOST_ATOMS, find_learner
+from sparsekit.learn.table import MOST_ATOMS, find_learner
 from sparsekit.models.rows import as_rows, unit_rows
 from sparsekit.solvers.coder import Coder, whole_number
 from sparsekit.solvers.table import Stop
@@ -47,14 +46,13 @@ def learn_atoms(
     threads: int | None = None,
 ) -> Learned:
     """Learn (n_atoms, dimension) from (signals, dimension). `callback` hears each round's best."""
-    rows, learner = _training_rows(signals), find_learner(method)
-    if not learner.function:
-        choices = ", ".join(name for name, other in LEARNERS.items() if other.function)
-        raise SparsekitError(f"{method} learns spectra, not waveform atoms: choose from {choices}")
-    module, name = learner.function.split(":")
-    improve = getattr(import_module(f"sparsekit.learn.{module}"), name)
+    rows, learner = _training_rows(signals), find_learner(method, "waveforms")
+    improve = learner.load()
+    assert improve
     if whole_number(n_atoms, "the number of atoms") > MOST_ATOMS:
         raise SparsekitError(f"a dictionary can have at most {MOST_ATOMS} atoms, not {n_atoms}")
+    if whole_number(sparsity, "sparsity") > n_atoms:
+        raise SparsekitError(f"a code cannot have {sparsity} of {n_atoms} atoms: lower the sparsity")
     if iterations is None:
         iterations = default_iterations(len(rows), n_atoms, rows.shape[1])
     rounds = whole_number(iterations, "iterations", 0) if learner.iterates else 1

@@ -49,6 +49,13 @@ class Net(NamedTuple):
     biases: np.ndarray
 
 
+class AudioNet(NamedTuple):
+    """A net, and the (bins, bands) filters that make its patches of a spectrogram."""
+
+    net: Net
+    filters: np.ndarray
+
+
 class Exemplars(NamedTuple):
     """A class's odds are its share of the activations to the power `sharpness`."""
 
@@ -63,12 +70,12 @@ class Classifier:
 
     labels: tuple[str, ...]
     rate: int
-    model: Net | Exemplars
+    model: AudioNet | Exemplars
     confusion: np.ndarray
 
     @property
     def method(self) -> str:
-        return "net" if isinstance(self.model, Net) else "exemplar"
+        return "net" if isinstance(self.model, AudioNet) else "exemplar"
 
     @property
     def accuracy(self) -> float | None:

@@ -1,133 +1,163 @@
-"""A few steps of non-negative sparse coding, unrolled, with every matrix and threshold fitted.
+"""A deep coder: steps of non-negative sparse coding, unrolled, with every matrix and threshold fitted.
 
-The first code is max(0, analysis(cues) − threshold), and each step is code ← max(0, code + links(code) −
-threshold), after LISTA (Gregor and LeCun, 2010). Adding the analysis again at each step fitted worse.
-
-There are two codes. Small patch atoms are shared by every place in frequency, and follow harmonics and
-onsets. Full-band atoms, at half the frame rate, hear a second of context and steer the patches' last steps.
-
-`forward` uses only what numpy and torch have in common, so fitting and use run the same code.
+A coder keeps several codes of one spectrogram, each on its own grid in time and frequency. A step renews one
+of them, as code ← max(0, code + links(codes) − thresholds), after LISTA (Gregor and LeCun, 2010).
+`deep.network` runs the steps. This module only says what they are.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.models.deep_inputs import BANDS, CUES
-
-Array = Any  # numpy's or torch's
-Links = tuple[tuple[int, int], ...]
-
-PATCH_BANDS = 8
-PLACES = BANDS // PATCH_BANDS
-PATCH_ATOMS = 32
-WIDE_ATOMS = 128
-
-# Each step's links, as (frames, places) from a coefficient to those that it listens to.
-_TIME, _FREQUENCY = ((0, 0), (1, 0), (-1, 0)), ((0, 0), (0, 1), (0, -1))
-_FAR = ((0, 0), (2, 0), (-2, 0))
-EARLY_LINKS = (_FREQUENCY, _FAR)
-LATE_LINKS = (_TIME, _FREQUENCY, _FAR)
-WIDE_LINKS = tuple(((0, 0), (distance, 0), (-distance, 0)) for distance in (1, 2, 4, 8))
-REACH = 40  # the frames on each side that a frame's result depends on, at most
+# The grids that every design has: what it is given, and its two results.
+CUES, GAINS, PRESENCE = "cues", "gains", "presence"
 
 
-def shapes() -> dict[str, tuple[int, ...]]:
-    """The name and shape of every fitted array."""
-    table: dict[str, tuple[int, ...]] = {
-        "patch_analysis": (len(_TIME), PATCH_BANDS * CUES, PATCH_ATOMS),
-        "patch_thresholds": (PLACES, PATCH_ATOMS),
-        "wide_analysis": (PLACES * PATCH_ATOMS, WIDE_ATOMS),
-        "wide_thresholds": (1, WIDE_ATOMS),
-        "steering": (WIDE_ATOMS, PLACES * PATCH_ATOMS),
-        "patch_atoms": (PATCH_ATOMS, PATCH_BANDS),
-        "atoms": (WIDE_ATOMS, BANDS),
-        "presence": (WIDE_ATOMS, 2),
-        "presence_thresholds": (1, 2),
-    }
-    for stage, steps, places, atoms in (
-        ("early", EARLY_LINKS, PLACES, PATCH_ATOMS),
-        ("wide", WIDE_LINKS, 1, WIDE_ATOMS),
-        ("late", LATE_LINKS, PLACES, PATCH_ATOMS),
-    ):
-        for step, links in enumerate(steps):
-            table[f"{stage}{step}_links"] = (len(links), atoms, atoms)
-            table[f"{stage}{step}_thresholds"] = (places, atoms)
-    return table
+class Grid(NamedTuple):
+    """The shape of one code: `atoms` coefficients at each place in frequency, every `stride` frames."""
+
+    stride: int
+    places: int
+    atoms: int
+
+
+class Link(NamedTuple):
+    """What a step hears of the code `source`.
+
+    It hears `times` rows that lie `spacing` apart, and `places` neighbouring places, all centred on its own.
+    Rows and places are those of the coarser of the two grids. With `averaged`, each row is first replaced by
+    the mean of those up to that many away.
+    """
+
+    source: str
+    times: int = 1
+    spacing: int = 1
+    places: int = 1
+    averaged: int = 0
+
+
+class Step(NamedTuple):
+    """Renews the code `target`. A `linear` step keeps negative values, as the results need."""
+
+    target: str
+    links: tuple[Link, ...]
+    linear: bool = False
+
+
+@dataclass(frozen=True)
+class Design:
+    """All the sizes and links of a coder.
+
+    Frames have `frame` samples, and their bins are pooled into bands of `band_widths`. Beyond a recording's
+    ends a coder hears `mirrored` frames of its reflection, and then zeros.
+    """
+
+    frame: int
+    band_widths: tuple[int, ...]
+    phase_cues: bool
+    grids: Mapping[str, Grid]
+    steps: tuple[Step, ...]
+    mirrored: int = 0
+
+    @property
+    def bands(self) -> int:
+        return len(self.band_widths)
+
+    @property
+    def band_centres(self) -> np.ndarray:
+        """In bins."""
+        return np.cumsum(self.band_widths) - (np.array(self.band_widths) + 1) / 2
+
+    @property
+    def gains_per_band(self) -> int:
+        """3 if it also tells voice from music and a room's echoes from the dry sound, or else 1."""
+        return self.grids[GAINS].places * self.grids[GAINS].atoms // self.bands
+
+    @property
+    def stride(self) -> int:
+        """The fewest frames that make whole rows of every code."""
+        return math.lcm(*(grid.stride for grid in self.grids.values()))
+
+    @property
+    def reach(self) -> int:
+        """The most frames of cues, on each side, that a frame's results depend on."""
+        reaches = {CUES: 0}
+        for step in self.steps:
+            own, heard = self.grids[step.target].stride, [reaches.get(step.target, 0)]
+            for link in step.links:
+                stride = max(own, self.grids[link.source].stride)
+                rows = link.times // 2 * link.spacing + link.averaged
+                heard.append(reaches[link.source] + rows * stride + stride - own)
+            reaches[step.target] = max(heard)
+        return max(reaches[name] + self.grids[name].stride - 1 for name in (GAINS, PRESENCE))
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The name and shape of every fitted array. A link's is (times, places, inputs, outputs)."""
+        table: dict[str, tuple[int, ...]] = {}
+        for number, step in enumerate(self.steps):
+            target = self.grids[step.target]
+            for index, link in enumerate(step.links):
+                source = self.grids[link.source]
+                shared = min(source.places, target.places)
+                inputs, outputs = (grid.places // shared * grid.atoms for grid in (source, target))
+                table[link_name(number, index)] = (link.times, link.places, inputs, outputs)
+            table[thresholds_name(number)] = (target.places, target.atoms)
+        return table
+
+
+def link_name(step: int, link: int) -> str:
+    return f"step{step}_link{link}"
+
+
+def thresholds_name(step: int) -> str:
+    return f"step{step}_thresholds"
 
 
 @dataclass(frozen=True)
 class DeepCoder:
-    """Fitted arrays, as `shapes` names them, for audio at `rate`."""
+    """Fitted arrays, as the design's `shapes` names them, for audio at `rate`."""
 
     weights: Mapping[str, np.ndarray]
     rate: int
+    design: Design
+
+    @property
+    def atoms(self) -> np.ndarray:
+        """(atoms, bands): what each coefficient of the gains' coarsest source adds to their logits."""
+        design = self.design
+        number, step = next(each for each in enumerate(design.steps) if each[1].target == GAINS)
+        _, index = min((design.grids[link.source].places, i) for i, link in enumerate(step.links))
+        matrix = self.weights[link_name(number, index)].sum(axis=(0, 1))[:, :: design.gains_per_band]
+        return np.kron(np.eye(design.bands // matrix.shape[1], dtype=np.float32), matrix)
 
 
-class Fitting(NamedTuple):
+class Checkpoint(NamedTuple):
     """All that is needed to go on with a fit. The arrays change in place at its next step."""
 
     step: int
     loss: float  # a running mean
-    weights: Mapping[str, np.ndarray]
+    model: DeepCoder
     momenta: Mapping[str, np.ndarray]
 
 
-class Coding(NamedTuple):
-    gain_logits: Array  # (frames, signals, BANDS)
-    presence_logits: Array  # (frames / 2, signals, 2): the wanted sound, and another sound to keep
-    patch_code: Array  # (frames, signals, PLACES * PATCH_ATOMS)
-    wide_code: Array  # (frames / 2, signals, WIDE_ATOMS)
-
-
-def forward(weights: Mapping[str, Array], cues: Array) -> Coding:
-    """Code cues of shape (frames, signals, BANDS, CUES), with an even number of frames. Time wraps round."""
-    frames, signals = cues.shape[:2]
-
-    def linked(code: Array, matrices: Array, links: Links, places: int) -> Array:
-        # A code has a row for each frame, signal and place, so a move in time or in frequency is one of rows.
-        total = code @ matrices[0]
-        for matrix, (time, place) in zip(matrices[1:], links[1:], strict=True):
-            heard, move = code @ matrix, (time * signals * places + place) % len(code)
-            if place:  # nothing lies beyond the lowest and the highest place
-                heard[places - 1 if place > 0 else 0 :: places] = 0
-            total[move:] += heard[: len(code) - move]
-            total[:move] += heard[len(code) - move :]
-        return total
-
-    def shrink(values: Array, thresholds: Array) -> Array:
-        # In place, through a view in which a row holds every place of one frame.
-        rows = values.reshape(-1, math.prod(thresholds.shape))
-        rows -= thresholds.reshape(-1)
-        # numpy's clip with two bounds is three times as fast as its maximum.
-        return values.clip(0, np.inf, out=values) if isinstance(values, np.ndarray) else values.relu()
-
-    def refine(code: Array, stage: str, steps: tuple[Links, ...]) -> Array:
-        for step, links in enumerate(steps):
-            thresholds = weights[f"{stage}{step}_thresholds"]
-            total = linked(code, weights[f"{stage}{step}_links"], links, len(thresholds))
-            total += code
-            code = shrink(total, thresholds)
-        return code
-
-    def to_frames(fast: Array, slow: Array) -> Array:
-        return (fast.reshape(frames // 2, 2, -1) + slow.reshape(frames // 2, 1, -1)).reshape(fast.shape)
-
-    patches = linked(cues.reshape(-1, PATCH_BANDS * CUES), weights["patch_analysis"], _TIME, PLACES)
-    patches = refine(shrink(patches, weights["patch_thresholds"]), "early", EARLY_LINKS)
-
-    pairs = patches.reshape(frames // 2, 2, -1).sum(1).reshape(-1, PLACES * PATCH_ATOMS)
-    wide = refine(shrink(pairs @ weights["wide_analysis"], weights["wide_thresholds"]), "wide", WIDE_LINKS)
-
-    patches = refine(to_frames(patches, wide @ weights["steering"]), "late", LATE_LINKS)
-    gains = to_frames(patches @ weights["patch_atoms"], wide @ weights["atoms"])
-    presence = wide @ weights["presence"] - weights["presence_thresholds"]
-    return Coding(
-        gains.reshape(frames, signals, BANDS),
-        presence.reshape(-1, signals, 2),
-        patches.reshape(frames, signals, -1),
-        wide.reshape(-1, signals, WIDE_ATOMS),
-    )
+def shapes() -> dict[str, tuple[int, ...]]:
+    """The arrays of a version 1 file, all of which had one design. Later files state their own."""
+    table: dict[str, tuple[int, ...]] = {
+        "patch_analysis": (3, 32, 32),
+        "patch_thresholds": (20, 32),
+        "wide_analysis": (640, 128),
+        "wide_thresholds": (1, 128),
+        "steering": (128, 640),
+        "patch_atoms": (32, 8),
+        "atoms": (128, 160),
+        "presence": (128, 2),
+        "presence_thresholds": (1, 2),
+    }
+    for stage, steps, places, atoms in (("early", 2, 20, 32), ("wide", 4, 1, 128), ("late", 3, 20, 32)):
+        for step in range(steps):
+            table[f"{stage}{step}_links"] = (3, atoms, atoms)
+            table[f"{stage}{step}_thresholds"] = (places, atoms)
+    return table

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.limits import HIGHEST_RATE
-from sparsekit.models.rows import as_rows
+from sparsekit.models.rows import as_array, as_rows
 from sparsekit.models.spectra import Spectra
 
 
@@ -26,7 +26,7 @@ class Dictionary:
 
     def __post_init__(self) -> None:
         if self.atoms is not None:
-            atoms = np.asarray(self.atoms)
+            atoms = as_array(self.atoms, "atoms")
             real_part = as_rows(atoms.real, "atoms")
             if not (np.isfinite(atoms).all() and atoms.any()):
                 raise SparsekitError("the atoms must be finite, and not all zero")

@@ -6,8 +6,8 @@ and are larger inside them. The other bits and the signs are as good as random, 
 """
 
 from collections.abc import Callable
+from typing import Any
 
-import constriction
 import numpy as np
 
 from sparsekit.errors import SparsekitError
@@ -21,11 +21,19 @@ _LANE = 128
 # Each symbol seen counts this much more than the guess that all are equally likely.
 _EVIDENCE = 16
 _CHUNK_BITS = 16  # the most that the coder takes in one uniform symbol
-_CATEGORICAL = constriction.stream.model.Categorical(perfect=False)
-_UNIFORM = constriction.stream.model.Uniform()
 
 # Given a model, its parameters, and the symbols if they are known: writes or reads them, and gives them back.
 Exchange = Callable[[object, np.ndarray, np.ndarray], np.ndarray]
+
+
+def _library() -> Any:
+    try:
+        import constriction
+    except ImportError:
+        raise SparsekitError(
+            "codes at a bitrate need the package constriction, which has no build for this machine: use --snr"
+        ) from None
+    return constriction.stream
 
 
 def quantise(values: np.ndarray, step: float) -> np.ndarray:
@@ -43,7 +51,7 @@ def _values(levels: np.ndarray, negative: np.ndarray, step: float) -> np.ndarray
 
 def pack(piece: Piece, step: float) -> np.ndarray:
     """A quantised piece as 32-bit words."""
-    encoder = constriction.stream.queue.RangeEncoder()
+    encoder = _library().queue.RangeEncoder()
 
     def write(model: object, parameters: np.ndarray, symbols: np.ndarray) -> np.ndarray:
         encoder.encode(symbols.astype(np.int32), model, parameters)
@@ -56,7 +64,7 @@ def pack(piece: Piece, step: float) -> np.ndarray:
 
 def unpack(words: np.ndarray, count: int, step: float) -> tuple[np.ndarray, np.ndarray]:
     """The positions and values of `count` atoms. Damaged words may give positions that are out of range."""
-    decoder = constriction.stream.queue.RangeDecoder(words)
+    decoder = _library().queue.RangeDecoder(words)
 
     def read(model: object, parameters: np.ndarray, _: np.ndarray) -> np.ndarray:
         try:
@@ -70,24 +78,26 @@ def unpack(words: np.ndarray, count: int, step: float) -> tuple[np.ndarray, np.n
 
 def _transcribe(exchange: Exchange, numbers: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The symbols' order and models, for both directions. `numbers` are the gaps and the levels."""
+    uniform = _library().model.Uniform()
     octaves = np.frexp(numbers)[1].astype(np.int64) - 1
     _exchange_octaves(exchange, *octaves)
     rest, numbers = numbers - (1 << octaves), 1 << octaves
     for shift in range(0, _OCTAVES, _CHUNK_BITS):
         wide = octaves > shift
         sizes = 1 << np.minimum(octaves[wide] - shift, _CHUNK_BITS)
-        chunks = exchange(_UNIFORM, sizes.astype(np.int32), (rest[wide] >> shift) % sizes)
+        chunks = exchange(uniform, sizes.astype(np.int32), (rest[wide] >> shift) % sizes)
         numbers[wide] += chunks.astype(np.int64) << shift
-    return numbers, exchange(_UNIFORM, np.full(len(signs), 2, np.int32), signs).astype(bool)
+    return numbers, exchange(uniform, np.full(len(signs), 2, np.int32), signs).astype(bool)
 
 
 def _exchange_octaves(exchange: Exchange, gaps: np.ndarray, levels: np.ndarray) -> None:
+    categorical = _library().model.Categorical(perfect=False)
     # Running means of each lane's octaves, in sixteenths: whole numbers give every machine the same contexts.
     sparseness, loudness = np.zeros((2, -(-len(gaps) // _LANE)), np.int64)
     gap_counts, level_counts = np.ones((2, 64, _OCTAVES))
 
     def learn(counts: np.ndarray, contexts: np.ndarray, symbols: np.ndarray) -> None:
-        symbols[:] = exchange(_CATEGORICAL, counts[contexts], symbols)
+        symbols[:] = exchange(categorical, counts[contexts], symbols)
         np.add.at(counts, (contexts, symbols), _EVIDENCE)
 
     for offset in range(min(_LANE, len(gaps))):

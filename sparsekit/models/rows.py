@@ -6,12 +6,16 @@ from numpy.typing import ArrayLike
 from sparsekit.errors import SparsekitError
 
 
-def as_rows(matrix: ArrayLike, name: str) -> np.ndarray:
-    """Check a real matrix. float32 stays float32, and the rest becomes float64."""
+def as_array(matrix: ArrayLike, name: str) -> np.ndarray:
     try:
-        rows = np.asarray(matrix)
+        return np.asarray(matrix)
     except ValueError:
         raise SparsekitError(f"the {name} differ in length: give rows of one length") from None
+
+
+def as_rows(matrix: ArrayLike, name: str) -> np.ndarray:
+    """Check a real matrix. float32 stays float32, and the rest becomes float64."""
+    rows = as_array(matrix, name)
     if rows.dtype.kind not in "fiub" or rows.ndim != 2 or not rows.shape[1]:
         raise SparsekitError(f"the {name} must be the rows of a real matrix, not {rows.dtype} {rows.shape}")
     return rows if rows.dtype == np.float32 else rows.astype(float, copy=False)

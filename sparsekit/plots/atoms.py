@@ -11,8 +11,8 @@ from sparsekit.models.code import Code
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.rows import unit_rows
 from sparsekit.plots.figures import new_figure, plain, spectrogram_of
-from sparsekit.tasks.decode import decode
-from sparsekit.tasks.selection import Selection, select
+from sparsekit.tasks.codec.decode import decode
+from sparsekit.tasks.codec.selection import Selection, select
 
 _MOST_ATOMS_DRAWN = 30_000
 _MOST_ROWS, _WAVEFORMS = 1024, 24

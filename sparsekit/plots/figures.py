@@ -1,16 +1,18 @@
 """What the plots share: making and saving a figure, and a spectrogram of a recording of any length."""
 
+import io
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rc_context, rcdefaults
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 
 from sparsekit.errors import SparsekitError
+from sparsekit.text import printable
 from sparsekit.transforms.stft import Stft
 
 # Each format with the metadata that would stamp the time on it, and so change its bytes on every run.
@@ -21,6 +23,9 @@ _FORMATS: dict[str, dict[str, None] | None] = {
     "jpg": None,
     "jpeg": None,
 }
+# A user's own settings, such as text.usetex, could break a plot or run their text as TeX.
+rcdefaults()
+
 SHOWN_DB = 80
 _MOST_COLUMNS = 2048
 _FRAME_SECONDS = 0.032
@@ -33,8 +38,8 @@ def new_figure(width: float = 10, height: float = 6) -> Figure:
 
 
 def plain(text: object) -> str:
-    """Users' text for a title or a legend, safe from mathtext and from bytes that aren't UTF-8."""
-    return str(text).encode(errors="replace").decode().replace("$", r"\$")
+    """Users' text for a title or a legend, safe from mathtext and from what XML cannot hold."""
+    return printable(text).replace("$", r"\$")
 
 
 def figure_format(path: str | Path) -> str:
@@ -45,12 +50,13 @@ def figure_format(path: str | Path) -> str:
     return suffix
 
 
-def save_figure(figure: Figure, file: IO[bytes], name: str | Path) -> None:
-    """Write to an open file, in the format of `name`'s suffix. The same figure gives the same bytes."""
-    chosen = figure_format(name)
+def render(figure: Figure, name: str | Path) -> bytes:
+    """In the format of `name`'s suffix. The same figure gives the same bytes."""
+    chosen, file = figure_format(name), io.BytesIO()
     with rc_context({"svg.hashsalt": "sparsekit"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(file, format=chosen, metadata=_FORMATS[chosen])
+    return file.getvalue()
 
 
 class Spectrogram:
@@ -72,8 +78,8 @@ class Spectrogram:
             before = np.zeros((hop, block.shape[1])) if self._unframed is None else self._unframed
             samples = np.concatenate([before, block[start : start + _SAMPLES_AT_ONCE]])
             whole = len(samples) // hop - 1
-            spectra = self._stft.forward(samples.T)[:, 1 : 1 + whole]
-            self._pool(np.mean(spectra.real**2 + spectra.imag**2, axis=0))
+            spectrogram = self._stft.forward(samples.T)[:, 1 : 1 + whole]
+            self._pool(np.mean(spectrogram.real**2 + spectrogram.imag**2, axis=0))
             self._unframed = samples[whole * hop :]
         self.length += len(block)
 
@@ -102,18 +108,23 @@ class Spectrogram:
 
     def draw(self, axes: Axes, title: object = "", top_db: float | None = None) -> float:
         """Draw with labelled axes and a colour bar. Gives the top of the scale, for other plots to share."""
+        from librosa.display import specshow  # it takes two seconds to load
+
         levels = self.decibels()
         top = float(levels.max()) if top_db is None else top_db
         seconds = max(self.length, 1) / self.rate
-        image = axes.imshow(
+        image = specshow(
             levels,
-            origin="lower",
-            aspect="auto",
-            extent=(0, seconds, 0, self.rate / 2),
+            x_coords=(np.arange(levels.shape[1]) + 0.5) * seconds / levels.shape[1],
+            y_coords=np.linspace(0, self.rate / 2, len(levels)),
+            y_axis="mel",
+            ax=axes,
             cmap="magma",
             vmin=top - SHOWN_DB,
             vmax=top,
         )
+        axes.set(xlim=(0, seconds), ylim=(0, self.rate / 2), xticks=[])
+        axes.xaxis.set_major_locator(AutoLocator())
         axes.set(xlabel="Time (s)", ylabel="Frequency (Hz)", title=plain(title))
         axes.figure.colorbar(image, ax=axes, label="Level (dBFS)", pad=0.01)
         return top

@@ -11,18 +11,21 @@ _PANEL_INCHES = 2.2
 
 
 class PartsPlot:
-    """Takes blocks of (samples, parts, channels) as they pass, in bounded memory."""
+    """Takes blocks as they pass, in bounded memory."""
 
     def __init__(self, mixture: str, names: Sequence[str], rate: int) -> None:
         self._titles = [mixture, *names]
         self._spectrograms = [Spectrogram(rate) for _ in self._titles]
 
+    def add(self, parts: Sequence[np.ndarray] | np.ndarray) -> None:
+        """A block of each part, as (samples, channels)."""
+        for spectrogram, audio in zip(self._spectrograms, [np.sum(parts, axis=0), *parts], strict=True):
+            spectrogram.add(audio)
+
     def watch(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Pass blocks of (parts, samples, channels) on, adding each."""
         for block in blocks:
-            for spectrogram, audio in zip(
-                self._spectrograms, [block.sum(axis=1), *block.swapaxes(0, 1)], strict=True
-            ):
-                spectrogram.add(audio)
+            self.add(block)
             yield block
 
     def figure(self) -> Figure:

@@ -50,9 +50,9 @@ class Bands:
         places = np.interp(np.fft.rfftfreq(self.stft.size, 1 / self.rate), self.frequencies, np.arange(count))
         return np.maximum(1 - np.abs(np.float32(places) - np.arange(count, dtype=np.float32)[:, None]), 0)
 
-    def pool(self, spectra: np.ndarray) -> np.ndarray:
+    def pool(self, spectrogram: np.ndarray) -> np.ndarray:
         """An STFT of (channels, frames, bins) to the (frames, bands) of all its channels together."""
-        return np.sqrt(np.sum(spectra.real**2 + spectra.imag**2, axis=0) @ self.weights.T)
+        return np.sqrt(np.sum(spectrogram.real**2 + spectrogram.imag**2, axis=0) @ self.weights.T)
 
     def forward(self, signal: np.ndarray) -> np.ndarray:
         """(samples,) to (frames, bands)."""

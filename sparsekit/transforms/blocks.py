@@ -62,20 +62,25 @@ class Stretch(NamedTuple):
     start: int
 
 
-def stretches(blocks: Iterable[np.ndarray], size: int, margin: int) -> Iterator[Stretch]:
+def stretches(
+    blocks: Iterable[np.ndarray], size: int, margin: int, ahead: int | None = None
+) -> Iterator[Stretch]:
     """Cut a stream into stretches of `size` samples, with up to `margin` more on each side.
+
+    `ahead` is a shorter margin after each, for results that must not wait long.
 
     The cuts don't depend on the lengths of the blocks. The last stretch also owns what would have been its
     margin, and an empty stream has no stretches.
     """
     held: list[np.ndarray] = []
     count = lead = start = 0
+    ahead = margin if ahead is None else ahead
     for block in blocks:
         held.append(block)
         count += len(block)
-        while count > lead + size + margin:
+        while count > lead + size + ahead:
             samples = held[0] if len(held) == 1 else np.concatenate(held)
-            yield Stretch(samples[: lead + size + margin], slice(lead, lead + size), start)
+            yield Stretch(samples[: lead + size + ahead], slice(lead, lead + size), start)
             start += size
             held = [samples[max(0, lead + size - margin) :]]
             count, lead = len(held[0]), min(margin, start)
@@ -95,3 +100,29 @@ def map_blocks(
     return ordered_map(
         lambda stretch: function(stretch.samples)[stretch.own], stretches(blocks, size, margin), threads
     )
+
+
+def cross_faded(results: Iterable[tuple[np.ndarray, int]], fade: int) -> Iterator[np.ndarray]:
+    """Join results that each have a length of their own, and then run on over the start of the next."""
+    tail = None
+    for result, length in results:
+        if tail is not None:
+            head = result[: len(tail)].T
+            head += (tail.T - head) * np.linspace(1, 0, len(tail))
+        tail = result[length : length + fade]
+        yield result[:length]
+
+
+def blended(
+    function: Callable[[np.ndarray], np.ndarray],
+    blocks: Iterable[np.ndarray],
+    size: int,
+    margin: int,
+    threads: int | None,
+) -> Iterator[np.ndarray]:
+    """As `map_blocks`, for a function that adapts to each stretch: one result fades into the next."""
+
+    def run_on(stretch: Stretch) -> tuple[np.ndarray, int]:
+        return function(stretch.samples)[stretch.own.start :], stretch.own.stop - stretch.own.start
+
+    return cross_faded(ordered_map(run_on, stretches(blocks, size, margin), threads), margin // 2)

@@ -34,16 +34,16 @@ class Stft:
     def forward(self, signals: np.ndarray) -> np.ndarray:
         """(..., samples) to (..., frames, bins), in the same precision. Unit white noise has power 1/2."""
         frames, window = frame(signals, self.size, self.hop), sine_window(self.size, signals.dtype)
-        spectra = np.empty((*frames.shape[:-1], self.bins), np.result_type(signals, np.complex64))
+        spectrogram = np.empty((*frames.shape[:-1], self.bins), np.result_type(signals, np.complex64))
         count = max(_SAMPLES_AT_ONCE // self.size, 8)
         for first in range(0, frames.shape[-2], count):
             piece = np.s_[..., first : first + count, :]
             # Without a norm, numpy takes float32 through float64, at a third of the speed.
-            np.fft.rfft(frames[piece] * window, norm="ortho", out=spectra[piece])
-        return spectra
+            np.fft.rfft(frames[piece] * window, norm="ortho", out=spectrogram[piece])
+        return spectrogram
 
-    def inverse(self, spectra: np.ndarray, length: int) -> np.ndarray:
+    def inverse(self, spectrogram: np.ndarray, length: int) -> np.ndarray:
         """(..., frames, bins) to (..., length)."""
-        frames = np.fft.irfft(spectra, self.size, norm="ortho")
+        frames = np.fft.irfft(spectrogram, self.size, norm="ortho")
         frames *= sine_window(self.size, frames.dtype) * (2 * self.hop / self.size)
         return overlap_add(frames, self.hop, length)

@@ -7,7 +7,7 @@ import soundfile as sf
 from sparsekit import SparsekitError, decode, encode
 from sparsekit.api.coding import load_code, save_code
 from sparsekit.models import layouts
-from sparsekit.tasks import encode_frames
+from sparsekit.tasks.codec import encode_frames
 
 RNG = np.random.default_rng(0)
 ODD_AUDIO = {

@@ -5,9 +5,10 @@ import soxr
 
 import sparsekit
 from sparsekit import SparsekitError
-from sparsekit.io.deep_coders import load_deep_coder
-from sparsekit.tasks.denoise import stream
-from sparsekit.tasks.denoise.stream import Denoising, Settings
+from sparsekit.io.stored.deep_coders import load_deep_coder
+from sparsekit.tasks.denoise import plan
+from sparsekit.tasks.denoise.settings import Settings
+from sparsekit.tasks.denoise.stream import Denoising
 from sparsekit.transforms.blocks import ArrayRecording
 
 RATE = 16000
@@ -72,7 +73,7 @@ def test_neither_the_stretches_nor_the_threads_matter(monkeypatch, noisy, music,
     audio = np.r_[noisy, music + hiss(music, 15), noisy / 3, music + hum, music + hum, noisy, noisy]
     audio = soxr.resample(np.c_[audio, np.r_[audio[:300_000], audio[:299_999:-1]]], RATE, rate)
     whole = sparsekit.denoise(audio, rate, model=model)
-    monkeypatch.setattr(stream, "_STRETCH_STEPS", (11, 11))
+    monkeypatch.setattr(plan, "_STRETCH_STEPS", (11, 11))
     cut = sparsekit.denoise(audio, rate, model=model, threads=1)
     assert snr(whole, cut) > 70
     np.testing.assert_array_equal(cut, sparsekit.denoise(audio, rate, model=model, threads=2))
@@ -80,12 +81,11 @@ def test_neither_the_stretches_nor_the_threads_matter(monkeypatch, noisy, music,
 
 def test_a_musical_intro_is_kept_and_the_talk_after_it_is_cleaned(voice, noisy, music):
     audio = np.r_[music, noisy]
-    run = Denoising(ArrayRecording(audio[:, None], RATE), Settings("auto", 40, load_deep_coder("speech")))
+    run = Denoising(ArrayRecording(audio[:, None], RATE), Settings("auto", load_deep_coder("speech")))
     clean = np.concatenate([block for block, _ in run])[:, 0]
     assert snr(music, clean[: len(music)]) > 20
     assert snr(voice, clean[len(music) :]) > snr(voice, noisy) + 3
-    assert run.figures["model"] == "speech+general" and 0.3 < run.figures["speech_share"] < 0.7
-    assert 0 < run.figures["active_share"] < 0.3
+    assert run.figures["model"] == "speech" and 0 < run.figures["active_share"] < 0.5
 
 
 def test_a_faint_second_voice_survives(voice, samples):

@@ -4,7 +4,7 @@ import soundfile as sf
 from scipy.fft import dct
 
 from sparsekit import SparsekitError, impute, recover, restore
-from sparsekit.tasks import restore as task
+from sparsekit.tasks.restore import restoration as task
 
 
 def snr(reference, estimate):

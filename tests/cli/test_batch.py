@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import soundfile
 
 from sparsekit.cli.main import COMMANDS
+from sparsekit.io.foreign.rttm import format_rttm
 
 AUDIO = np.random.default_rng(0).integers(-9000, 9000, 4000).astype(np.int16)
 COPY = ("denoise", "--max-attenuation", 0)
@@ -109,14 +111,36 @@ def test_a_plan_that_loses_or_confuses_is_refused_in_one_line_before_any_work(cl
     assert {name: Path(name).read_bytes() for name in files(".")} == before
 
 
-def test_force_replaces_a_folder_of_parts_but_no_other(cli):
-    make("song.wav", "song/old.wav")
-    Path("song/notes.txt").touch()
-    cli("separate", "song.wav", "-o", ".", "--force", status=1)
-    assert files("song") == ["notes.txt", "old.wav"]
-    Path("song/notes.txt").unlink()
+def test_force_replaces_only_the_parts_that_it_writes(cli):
+    make("song.wav", "song/own.wav", "song/tonal.wav")
+    Path("song/.notes").write_text("mine")
+    before = Path("song/own.wav").read_bytes()
+    cli("separate", "song.wav", "-o", ".", status=1)
+    assert Path("song/tonal.wav").read_bytes() == before
     cli("separate", "song.wav", "-o", ".", "--force")
-    assert "tonal.wav" in files("song") and "old.wav" not in files("song")
+    assert Path("song/own.wav").read_bytes() == before != Path("song/tonal.wav").read_bytes()
+    assert Path("song/.notes").read_text() == "mine" and Path("song/transient.wav").exists()
+
+
+def test_one_output_may_not_lie_inside_another(cli):
+    make("in/song.wav", "in/song/verse.wav")
+    assert "inside the output" in cli("separate", "in", "-o", "parts", status=2).stderr
+    assert not Path("parts").exists()
+
+
+def test_a_folder_may_have_the_name_of_a_model(cli):
+    make("speech/take.wav")
+    cli("denoise", "speech", "--model", "speech", "-o", "auto")
+    cli("denoise", "speech/take.wav", "-o", "take.wav")
+
+
+def test_control_characters_in_a_name_stay_text(cli):
+    make("a\x1b[2J.wav")
+    np.save("=b\x1b.npy", np.eye(3))
+    cli("info", "a\x1b[2J.wav", "--plot", "plot.svg")
+    ElementTree.parse("plot.svg")
+    assert "'=b\\x1b.npy" in cli("coherence", "=b\x1b.npy", "--csv").stdout
+    assert "\x1b" not in format_rttm("a\x1b", [(0, 1, "b\x1b")])
 
 
 def test_headerless_samples_stream_in_and_out(cli):

@@ -6,12 +6,12 @@ import soundfile as sf
 
 import sparsekit
 from sparsekit import SparsekitError
-from sparsekit.io.classifiers import load_classifier
-from sparsekit.learn import net
-from sparsekit.learn.fine_tuning import fine_tuned
-from sparsekit.learn.pooling import Encoder
-from sparsekit.learn.softmax import assign_folds
-from sparsekit.transforms.mel import log_mel, patches_in
+from sparsekit.io.stored.classifiers import load_classifier
+from sparsekit.tasks.classify import net
+from sparsekit.tasks.classify.fine_tuning import fine_tuned
+from sparsekit.tasks.classify.mel import log_mel, patches_in
+from sparsekit.tasks.classify.pooling import Featuriser
+from sparsekit.tasks.classify.softmax import assign_folds
 
 RATE, LABELS = 8000, ("fall", "hiss $x_", "rise")
 STORED = Path(__file__).parent.parent / "data" / "classifier-v1.npz"
@@ -108,13 +108,13 @@ def test_fine_tuning_moves_the_codes_towards_the_labels_it_is_given():
     weights = weights / np.abs(weights).max()
 
     def logits(stack):
-        return Encoder(stack, patches_in).features(examples) @ weights
+        return Featuriser(stack, patches_in).features(examples) @ weights
 
     def margin(stack):
         return np.mean(np.diff(logits(stack))[:, 0] * (2 * classes - 1))
 
     tuned, reversed_ = (
-        fine_tuned(Encoder(stack, patches_in), examples, targets, np.zeros((24, 2), np.float32), weights)
+        fine_tuned(Featuriser(stack, patches_in), examples, targets, np.zeros((24, 2), np.float32), weights)
         for targets in (classes, 1 - classes)
     )
     assert margin(tuned) > margin(reversed_)

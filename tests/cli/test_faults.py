@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +22,17 @@ STALLING = """
 import os, signal, time
 from sparsekit.cli import main, options
 
-def job(task):
-    audio = task.open_audio()
-    with task.audio_writer(audio.form) as write:
+def job(entry):
+    audio = entry.open_audio()
+    with entry.audio_writer(audio.form) as write:
         write(audio.read())
-        if task.input.stem == "dies":
+        if entry.input.stem == "dies":
             os.kill(os.getpid(), 9)
-        if task.input.stem.startswith("stalls"):
-            task.output.with_suffix(".pid").write_text(str(os.getpid()))
-            time.sleep(200)
+        if entry.input.stem.startswith("stalls"):
+            entry.output.with_suffix(".pid").write_text(str(os.getpid()))
+            for _ in range(2000):
+                time.sleep(0.1)
+                entry.advance(0.5)
 
 @options.batch_command(writes=options.AUDIO, examples="")
 def denoise(batch):
@@ -98,7 +100,7 @@ def test_after_a_signal_no_output_is_partial_and_the_batch_resumes(takes, start,
     assert process.communicate()[1] == b""  # which also waits for the workers to end
     assert process.returncode == -number
     assert contents("out", "*.wav") == {"a.wav": inputs["a.wav"]}
-    assert bool(contents("out", "*.part")) == (name == "SIGKILL" and jobs == 1)
+    assert any(Path("out").glob("*.part")) == (name == "SIGKILL" and jobs == 1)
 
     for mark in Path("out").glob("*.pid"):
         mark.unlink()
@@ -148,6 +150,14 @@ def test_between_ffmpeg_and_sox(takes, shell):
     assert done.stdout == wav[44:] and done.stderr == b""
 
 
+def test_an_odd_environment_does_not_matter(takes, shell):
+    wav = takes("a")["a.wav"]
+    assert shell("sparsekit denoise --max-attenuation 0 in/a.wav -o - 2>&-").stdout == wav
+    Path("matplotlibrc").write_text("text.usetex: True")
+    shell("MPLBACKEND=module://not_installed.backend sparsekit info dct:8 --plot plot.png")
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_terminal_gets_a_bar_and_no_binary(takes):
     takes("[red]", "b")
     ours, theirs = pty.openpty()
@@ -163,19 +173,32 @@ def test_a_terminal_gets_a_bar_and_no_binary(takes):
     assert process.wait() == 0 and b"100%" in shown and b"in/[red].wav: SNR" in shown and b"2 done" in shown
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_outputs(takes, start, cli, tmp_path):
+@pytest.fixture
+def cluster(takes, start, tmp_path):
+    """Starts a scheduler and workers with these options. Gives a client, and the workers' processes."""
     distributed = pytest.importorskip("distributed")
-    takes(*range(12))
     Path("elsewhere").mkdir()
     dask, local = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "scheduler.json"]
-    start(*dask, "scheduler", "--port", "0", *local)
-    wait_for(lambda: b"}" in contents(".", "*.json").get("scheduler.json", b"")[-1:])
-    workers = [start(*dask, "worker", "--no-nanny", "--nthreads", "1", *local, cwd="elsewhere") for _ in "ab"]
-    address = json.loads(Path("scheduler.json").read_text())["address"]
-    with distributed.Client(address, set_as_default=False) as client:
-        client.wait_for_workers(2)
-        batch = start(*SPARSEKIT, "denoise", "in", "-o", "cluster", "--scheduler", address)
+    env = {**os.environ, "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+
+    @contextmanager
+    def running(count, *options, strict=False):
+        start(*dask, "scheduler", "--port", "0", *local, env=env if strict else None)
+        wait_for(lambda: b"}" in contents(".", "*.json").get("scheduler.json", b"")[-1:])
+        workers = [start(*dask, "worker", *options, *local, cwd="elsewhere") for _ in range(count)]
+        address = json.loads(Path("scheduler.json").read_text())["address"]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(count)
+            yield client, workers
+
+    return running
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_outputs(takes, start, cli, cluster):
+    takes(*range(12))
+    with cluster(2, "--no-nanny", "--nthreads", "1") as (client, workers):
+        batch = start(*SPARSEKIT, "denoise", "in", "-o", "cluster", "--scheduler", client.scheduler.address)
 
         def both_are_busy():
             return all(len(keys) and "perform" in str(keys) for keys in client.processing().values())
@@ -185,3 +208,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_outputs(takes, start, cli
     assert batch.wait(300) == 0
     cli("denoise", "in", "-o", "local", "-j1")
     assert contents("cluster") == contents("local") and len(contents("local")) == 12
+
+
+def test_a_cluster_blames_only_the_bad_file_and_stops_when_told(takes, start, shell, cli, cluster):
+    takes("dies", "good", "stalls")
+    with cluster(1, "--nthreads", "1", strict=True) as (client, _):
+        there = ["--scheduler", client.scheduler.address]
+        shell(f"python stalling.py denoise in/dies.wav in/good.wav -o out {' '.join(there)}", status=1)
+        assert list(contents("out", "*.wav")) == ["good.wav"]
+
+        batch = start(sys.executable, "stalling.py", "denoise", "in/stalls.wav", "-o", "stop/", *there)
+        wait_for(lambda: contents("stop", "*.pid"))
+        batch.terminate()
+        assert batch.wait(100) == -signal.SIGTERM
+        assert [path.name for path in Path("stop").iterdir()] == ["stalls.pid"]
+
+        assert cli("info", "speech", "--json", *there).records[0]["kind"] == "deep-coder"
+        client.run(lambda: setattr(__import__("sparsekit"), "__version__", "0.0.1"))
+        assert "sparsekit 0.0.1" in cli("info", "speech", *there, status=1).stderr

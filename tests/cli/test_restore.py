@@ -57,3 +57,18 @@ def test_changes_are_listed_as_labels_that_can_be_given_back(cli):
     cli("restore", "take.wav", "--labels", "found.txt", "-o", "b.wav")
     for name in ("a.wav", "b.wav"):
         assert np.allclose(sf.read(name)[0], CLEAN / 2, atol=0.02)
+
+
+@pytest.mark.parametrize("option", ["--force", "--skip-existing"])
+def test_only_its_own_float_output_is_taken_for_an_earlier_result(cli, option):
+    Path("in").mkdir()
+    Path("out").mkdir()
+    tone = np.sin(np.arange(8000) / 9) * np.hanning(8000)
+    soundfile.write("in/take.flac", tone / 2, 8000)
+    soundfile.write("in/loud.flac", (1.5 * tone).clip(-1, 1), 8000)
+    soundfile.write("out/take.wav", tone, 8000, "FLOAT")
+    theirs = Path("out/take.wav").read_bytes()
+    cli("restore", "in", "-o", "out", option)
+    again = cli("restore", "in", "-o", "out", option, "--changes", "lists", "--json").records
+    assert [record["output"] for record in again] == ["out/loud.wav", "out/take.flac"]
+    assert Path("out/take.wav").read_bytes() == theirs and not Path("out/loud.flac").exists()

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import sparsekit
-from sparsekit.io.labels import read_labels
+from sparsekit.io.foreign.labels import read_labels
 from sparsekit.learn.spectra import learn_spectra
 
 

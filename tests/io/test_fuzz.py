@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.dictionaries import load_dictionary
-from sparsekit.io.form import AudioForm, Chunk
-from sparsekit.io.matrices import read_matrix
-from sparsekit.io.npz import write_npz
-from sparsekit.io.reader import AudioFile
-from sparsekit.io.writer import audio_writer
+from sparsekit.io.audio.form import AudioForm, Chunk
+from sparsekit.io.audio.reader import AudioFile
+from sparsekit.io.audio.writer import audio_writer
+from sparsekit.io.foreign.matrices import read_matrix
+from sparsekit.io.stored.dictionaries import load_dictionary
+from sparsekit.io.stored.npz import write_npz
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 200))
 WORDS = (

@@ -4,10 +4,11 @@ import soundfile as sf
 
 import sparsekit
 from sparsekit import SparsekitError
-from sparsekit.learn import excerpts
-from sparsekit.learn.excerpts import sample_excerpts, sample_frames
+from sparsekit.learn.frames import sample_frames
 from sparsekit.learn.waveforms import learn_atoms
+from sparsekit.transforms import excerpts
 from sparsekit.transforms.blocks import ArrayRecording
+from sparsekit.transforms.excerpts import sample_excerpts
 
 
 def planted(seed, count=30, size=16, signals=900):

@@ -6,9 +6,9 @@ import numpy as np
 import soxr
 
 from sparsekit.models.dictionary import Dictionary
+from sparsekit.solvers.masking import extract
+from sparsekit.solvers.sources import Sources
 from sparsekit.tasks.denoise.floor import FRAME_SECONDS, find_floor, measure_floor
-from sparsekit.tasks.masking import extract
-from sparsekit.tasks.sources import Sources
 from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.framing import frame, overlap_add, sine_window
 from sparsekit.transforms.resolutions import Resolutions

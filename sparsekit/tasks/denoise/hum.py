@@ -24,17 +24,17 @@ def find_hum(signal: np.ndarray, resolutions: Resolutions) -> np.ndarray | None:
     stft = resolutions.lasting(FRAME_SECONDS)
     if len(signal) <= 3 * stft.hop:
         return None
-    spectra, spacing = stft.forward(signal), resolutions.rate / stft.size
-    sizes = np.abs(spectra[:, : int(_HIGHEST / spacing)]) + np.float32(1e-15)
+    spectrogram, spacing = stft.forward(signal), resolutions.rate / stft.size
+    sizes = np.abs(spectrogram[:, : int(_HIGHEST / spacing)]) + np.float32(1e-15)
     whole = sizes[1:-2]  # the frames at the ends are partly padding, and will take their neighbours' values
     # Most recordings have no hum, which the lowest lines alone can show.
     if not _hum_sizes(whole[:, : int(_LOWEST_LINES * max(_MAINS) / spacing) + 2 * _AROUND], spacing).any():
         return None
     # Where a note lands on a line, no more than the line's own size is taken.
     hum = np.pad(_hum_sizes(whole, spacing), ((1, 2), (0, 0)), "edge")
-    spectra[:, : sizes.shape[1]] *= np.minimum(hum / sizes, 1)
-    spectra[:, sizes.shape[1] :] = 0
-    return stft.inverse(spectra, len(signal))
+    spectrogram[:, : sizes.shape[1]] *= np.minimum(hum / sizes, 1)
+    spectrogram[:, sizes.shape[1] :] = 0
+    return stft.inverse(spectrogram, len(signal))
 
 
 def _hum_sizes(sizes: np.ndarray, spacing: float) -> np.ndarray:

@@ -9,31 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsekit.tasks.denoise.channels import Links
 from sparsekit.tasks.denoise.floor import Floor
+from sparsekit.transforms.channels import Links
 from sparsekit.transforms.resolutions import Resolutions
+from sparsekit.transforms.smoothing import smoothed
 from sparsekit.transforms.stft import Stft
 
 REACH_STEPS = 2
 # Frame length in seconds, and the passes of smoothing over time and over frequency. Attacks spread over
 # frequency in short frames, and partials persist in long ones.
 _LAYERS = ((0.032, 1, 2), (0.128, 2, 1), (0.512, 1, 0))
+_NEIGHBOUR = 0.5
 _AUDIO_RATE = 72_000
 _THRESHOLD = 1.4  # times the noise's power
 _SILENCE = np.float32(1e-24)
-
-
-def smoothed(power: np.ndarray, over_time: int, over_frequency: int) -> np.ndarray:
-    """(..., frames, bins), with each pass giving a cell half of itself and a quarter of each neighbour."""
-    for axis in (-2,) * over_time + (-1,) * over_frequency:
-        cells = power.swapaxes(0, axis)
-        total = cells + cells
-        total[1:] += cells[:-1]
-        total[:-1] += cells[1:]
-        total[0] += cells[0]
-        total[-1] += cells[-1]
-        power = total.swapaxes(0, axis)
-    return power * 0.25 ** (over_time + over_frequency)
 
 
 @dataclass(frozen=True)
@@ -53,26 +42,30 @@ class Shrinker:
             for seconds, *_ in _LAYERS
         ]
         for stft, (_, *passes) in zip(stfts, _LAYERS, strict=True):
-            spectra = stft.forward(signals)
-            spectra *= self.gains(spectra, stft, _THRESHOLD, passes)
-            pilot += stft.inverse(spectra, signals.shape[1])
+            spectrogram = stft.forward(signals)
+            spectrogram *= self.gains(spectrogram, stft, _THRESHOLD, passes)
+            pilot += stft.inverse(spectrogram, signals.shape[1])
         pilot /= len(_LAYERS)
         for stft in stfts:
             power = self._power(stft.forward(pilot), stft) + _SILENCE
             # Transforming again costs less than the memory to hold every resolution at high rates.
-            spectra = stft.forward(signals)
-            spectra *= self.links.spread(power / (power + 0.8 * self._noise(power.shape[1], stft)))
-            result += stft.inverse(spectra, signals.shape[1])
+            spectrogram = stft.forward(signals)
+            spectrogram *= self.links.spread(power / (power + 0.8 * self._noise(power.shape[1], stft)))
+            result += stft.inverse(spectrogram, signals.shape[1])
         return result / len(_LAYERS)
 
-    def gains(self, spectra: np.ndarray, stft: Stft, threshold: float, passes: Sequence[int]) -> np.ndarray:
+    def gains(
+        self, spectrogram: np.ndarray, stft: Stft, threshold: float, passes: Sequence[int]
+    ) -> np.ndarray:
         """One pass of shrinkage, for (channels, frames, bins), which may be only the highest bins."""
-        power = smoothed(self._power(spectra, stft), *passes) + _SILENCE
-        noise = self._noise(spectra.shape[1], stft)[..., -spectra.shape[2] :]
+        power = (
+            smoothed(self._power(spectrogram, stft), *([_NEIGHBOUR] * count for count in passes)) + _SILENCE
+        )
+        noise = self._noise(spectrogram.shape[1], stft)[..., -spectrogram.shape[2] :]
         return self.links.spread((1 - threshold * noise / power).clip(0, 1))
 
-    def _power(self, spectra: np.ndarray, stft: Stft) -> np.ndarray:
-        return self.links.pool(np.square(np.abs(spectra)), stft.hop, self.offset)
+    def _power(self, spectrogram: np.ndarray, stft: Stft) -> np.ndarray:
+        return self.links.pool(np.square(np.abs(spectrogram)), stft.hop, self.offset)
 
     def _noise(self, frames: int, stft: Stft) -> np.ndarray:
         places = self.offset + np.arange(frames) * stft.hop

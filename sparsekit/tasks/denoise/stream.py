@@ -9,30 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.models.deep_coder import DeepCoder
-from sparsekit.tasks.denoise.floor import measure_floor
-from sparsekit.tasks.denoise.models import Finder, Found, Plan
-from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretches
+from sparsekit.tasks.denoise.models import Found, by_models
+from sparsekit.tasks.denoise.settings import AUTO, GENERAL, Settings
+from sparsekit.transforms.blocks import Recording, blended
 
 if TYPE_CHECKING:
     from sparsekit.models.dictionary import Dictionary
 
-_STRETCH_STEPS = (12, 96)
-_STRETCH_VALUES = 1 << 22  # of all channels together, which bounds the memory
-_LINKED_CHANNELS = 16  # comparing every pair of more would cost more than cleaning them
 _EXAMPLE_SECONDS = (0.1, 60)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`model` is "auto", "general", or any name for `coder`. A `dictionary` and its `method` replace both."""
-
-    model: str
-    max_attenuation: float
-    coder: DeepCoder | None = None
-    dictionary: "Dictionary | None" = None
-    method: str | None = None
 
 
 @dataclass
@@ -54,9 +38,11 @@ class Denoising:
             yield from ((block, np.zeros_like(block)) for block in self.recording.blocks())
             return
         totals = self._totals
-        for samples, (noise, deep_share, active_share) in (
-            self._by_dictionary(self.settings.dictionary) if self.settings.dictionary else self._by_models()
-        ):
+        if self.settings.dictionary:
+            found = self._by_dictionary(self.settings.dictionary)
+        else:
+            found = by_models(self.recording, self.settings, self.example, self.threads)
+        for samples, noise, deep_share, active_share in found:
             noise *= depth
             clean = samples - noise
             totals["samples"] += len(samples)
@@ -76,7 +62,9 @@ class Denoising:
         figures: dict[str, Any] = {}
         if self.settings.dictionary:
             model = "dictionary"
-        elif model == "auto":
+        elif self.settings.is_general:
+            model = GENERAL
+        elif model == AUTO:
             figures["speech_share"] = share = totals["deep"] / (totals["samples"] or 1)
             model = "speech" if share > 0.99 else "general" if share < 0.01 else "speech+general"
         if totals["deep"]:
@@ -86,32 +74,9 @@ class Denoising:
             figures[name] = 10 * math.log10(before / after) if after else 0.0
         return {"model": model, **figures}
 
-    def _by_models(self) -> Iterator[tuple[np.ndarray, Found]]:
-        recording = self.recording
-        plan = Plan(recording.rate, self.settings.coder, choose=self.settings.model == "auto")
-        floors = []
-        if self.example is not None:
-            examples, example_peak = at_unit_peak(self.example)
-            floors = [measure_floor(signal, plan.resolutions) for signal in examples]
-
-        def find(stretch: Stretch) -> tuple[np.ndarray, Found]:
-            samples = stretch.samples[stretch.own]
-            noise, shares = np.empty_like(samples), []
-            for first in range(0, recording.channels, _LINKED_CHANNELS):
-                group = slice(first, first + _LINKED_CHANNELS)
-                signals, peak = at_unit_peak(stretch.samples[:, group])
-                given = [floor.louder(example_peak / peak) for floor in floors[group]]
-                found = Finder(plan, signals, stretch.own, given).find()
-                np.multiply(found.noise.T, samples.dtype.type(peak), out=noise[:, group])
-                shares.append(found[1:])
-            return samples, Found(noise, *np.mean(shares, axis=0).tolist())
-
-        steps = int(np.clip(_STRETCH_VALUES // (plan.step * recording.channels), *_STRETCH_STEPS))
-        return ordered_map(find, stretches(recording.blocks(), steps * plan.step, plan.margin), self.threads)
-
-    def _by_dictionary(self, dictionary: "Dictionary") -> Iterator[tuple[np.ndarray, Found]]:
+    def _by_dictionary(self, dictionary: "Dictionary") -> Iterator[Found]:
+        from sparsekit.solvers.masking import stretch_sizes
         from sparsekit.tasks.denoise.dictionaries import by_omp, by_spectra
-        from sparsekit.tasks.masking import blended, stretch_sizes
         from sparsekit.transforms.stft import Stft
 
         recording = self.recording
@@ -121,7 +86,7 @@ class Denoising:
         for both in blended(
             lambda x: np.stack([x, find(x)], axis=1), recording.blocks(), *sizes, self.threads
         ):
-            yield both[:, 0], Found(both[:, 1], 0, 0)
+            yield Found(both[:, 0], both[:, 1])
 
 
 def _energies(block: np.ndarray, rate: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Plan a batch, run it here or elsewhere, and tell how it went."""

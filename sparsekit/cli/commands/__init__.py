@@ -1,0 +1,1 @@
+"""A file for each command: options in, a task called, a record out."""

@@ -1,0 +1,1 @@
+"""Fitting a deep coder, which alone needs torch."""

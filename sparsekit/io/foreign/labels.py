@@ -1,0 +1,57 @@
+"""Audacity's label files: a line for each label, with its start and end in seconds and then its text."""
+
+import csv
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from sparsekit.errors import SparsekitError
+from sparsekit.text import printable
+
+
+class Label(NamedTuple):
+    """A stretch of time in seconds. A point label ends where it starts."""
+
+    start: float
+    end: float
+    text: str = ""
+
+
+def read_labels(path: str | Path) -> list[Label]:
+    """The labels in the file's own order. The frequency ranges of spectral selections are passed over."""
+    try:
+        lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise SparsekitError(f"{path} is not UTF-8 text: export the labels again, or save as UTF-8") from None
+    except OSError as error:
+        raise SparsekitError(f"cannot read the labels in {path}: {error.strerror}") from None
+    labels = []
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line and not line.startswith("\\"):
+            try:
+                labels.append(_parse(line))
+            except (ValueError, csv.Error):
+                raise SparsekitError(
+                    f"line {number} of {path} is {line[:60]!r}: a label is a start and a later end in "
+                    "seconds, then its text, with tabs between them"
+                ) from None
+    return labels
+
+
+def _parse(line: str) -> Label:
+    quoted = line.startswith('"')  # by a spreadsheet
+    start, end, *text = next(csv.reader([line], "excel-tab"))[:3] if quoted else line.split(maxsplit=2)
+    # Audacity writes a decimal comma in some locales, and never groups digits.
+    label = Label(float(start.replace(",", ".")), float(end.replace(",", ".")), *text)
+    if not -math.inf < label.start <= label.end < math.inf:
+        raise ValueError(line)
+    # A label may begin before the audio, where a track was moved to the left.
+    return label._replace(start=max(label.start, 0.0), end=max(label.end, 0.0))
+
+
+def format_labels(labels: Iterable[tuple[float, float, str]]) -> str:
+    """The text of a label file. Tabs and line breaks inside a label become spaces."""
+    return "".join(
+        f"{start:.6f}\t{end:.6f}\t{printable(' '.join(text.split()))}\n" for start, end, text in labels
+    )

@@ -1,0 +1,1 @@
+"""Learn labels from recordings (`learning`), and give them to others (`judge`)."""

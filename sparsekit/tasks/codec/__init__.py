@@ -1,0 +1,1 @@
+"""Write a recording as atoms, choose among them, and turn them back into audio."""

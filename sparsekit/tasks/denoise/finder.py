@@ -1,0 +1,107 @@
+"""Find the noise in one stretch of a recording, by a deep coder, by the general model, or by both."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sparsekit.deep.estimate import Hearing
+from sparsekit.tasks.denoise import hum, shrinkage
+from sparsekit.tasks.denoise.choice import Choice
+from sparsekit.tasks.denoise.floor import Floor, find_floor
+from sparsekit.tasks.denoise.plan import Plan
+from sparsekit.tasks.denoise.shrinkage import Shrinker
+from sparsekit.transforms.blocks import at_unit_peak
+from sparsekit.transforms.channels import ONE_CHANNEL, Links, find_links
+
+# What lies above a coder's bands gets one pass of shrinkage on its frames. More smoothing and a higher
+# threshold keep it from twinkling.
+_TREBLE_THRESHOLD, _TREBLE_PASSES, _TREBLE_REACH = 1.8, (2, 2), 4
+
+
+class Finder:
+    """For (samples, channels), of which only `own` is wanted. `given` is any noise that the user gave.
+
+    The deep coder listens at once. What it hears, here and in other stretches, leads to a `Choice`.
+    """
+
+    def __init__(self, plan: Plan, samples: np.ndarray, own: slice, given: Sequence[Floor]) -> None:
+        self._plan, self._own, settings = plan, own, plan.settings
+        self._signals, self._peak = at_unit_peak(samples)
+        self._given = [floor.louder(1 / self._peak).limited() for floor in given]
+        self._echoes = None
+        if settings.dereverb:
+            from sparsekit.tasks.denoise.echoes import late_echoes
+
+            self._echoes = late_echoes(self._signals, plan.rate, settings.deep_coder)
+            self._signals -= self._echoes
+        self.hearing = None
+        if not settings.is_general:
+            self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
+
+    def write_noise(self, choice: Choice | None, out: np.ndarray) -> None:
+        """Into (samples, channels). With no `choice` a deep coder does it all, and keeps only the voice."""
+        if not self.hearing:
+            noise = self._by_shrinkage(self._own)
+        else:
+            noise = self._by_deep_coder(self.hearing, choice)
+            if choice:
+                self._add_general_share(noise, 1 - choice.deep)
+        if self._echoes is not None:
+            noise += self._echoes[:, self._own]
+        np.multiply(noise.T, out.dtype.type(self._peak), out=out)
+
+    def _by_deep_coder(self, hearing: Hearing, choice: Choice | None) -> np.ndarray:
+        if choice and not choice.deep.any():
+            return np.zeros_like(self._signals[:, self._own])
+        kept, voice, dry = hearing.estimate[:3]
+        gains = kept * (voice + (1 - voice) * choice.music[..., None] if choice else voice)
+        losses = hearing.in_bins(1 - (gains * dry if self._plan.settings.dereverb else gains))
+        if hearing.known_bins < hearing.stft.bins:
+            losses = np.array(np.broadcast_to(losses, (len(self._signals), *losses.shape[1:])))
+            losses[..., hearing.known_bins :] = 1 - self._treble_gains(hearing)[:, : losses.shape[1]]
+        if choice and choice.deep.min() < 1:
+            losses = losses * choice.deep[..., None]
+        return hearing.filtered(losses)
+
+    def _treble_gains(self, hearing: Hearing) -> np.ndarray:
+        frames, stft = hearing.frames, hearing.stft
+        around = slice(max(0, frames.start - _TREBLE_REACH), frames.stop + _TREBLE_REACH)
+        shrinker = Shrinker(self._plan.resolutions, self._floors, self._links, around.start * stft.hop)
+        treble = hearing.spectrogram[:, around, hearing.known_bins :]
+        return shrinker.gains(treble, stft, _TREBLE_THRESHOLD, _TREBLE_PASSES)[
+            :, frames.start - around.start :
+        ]
+
+    def _add_general_share(self, noise: np.ndarray, shares: np.ndarray) -> None:
+        """Only the steps that have a share pay for the general model."""
+        hop, step, start = self._plan.stft.hop, self._plan.step, self._own.start
+        if not len(frames := np.flatnonzero(shares.any(axis=0))):
+            return
+        first, last = max(0, frames[0] - 1) * hop // step * step, min((frames[-1] + 1) * hop, noise.shape[1])
+        general = self._by_shrinkage(slice(start + first, start + last))
+        if shares.min() < 1:
+            general *= [np.interp(np.arange(first, last) / hop, np.arange(len(row)), row) for row in shares]
+        noise[:, first:last] += general
+
+    def _by_shrinkage(self, span: slice) -> np.ndarray:
+        resolutions, reach = self._plan.resolutions, shrinkage.REACH_STEPS * self._plan.step
+        around = slice(max(0, span.start - reach), span.stop + reach)
+        signals = self._signals[:, around].copy()
+        for signal, whole in zip(signals, self._signals, strict=True):
+            if not self._given and (found := hum.find_hum(whole, resolutions)) is not None:
+                signal -= found[around]
+        clean = Shrinker(resolutions, self._floors, self._links, around.start).clean(signals)
+        return self._signals[:, span] - clean[:, span.start - around.start : span.stop - around.start]
+
+    @cached_property
+    def _links(self) -> Links:
+        if self.hearing:
+            return self.hearing.links
+        if len(self._signals) == 1:
+            return ONE_CHANNEL
+        return find_links(self._plan.stft.forward(self._signals), self._plan.stft, self._plan.step)
+
+    @cached_property
+    def _floors(self) -> list[Floor]:
+        return self._given or [find_floor(signal, self._plan.resolutions) for signal in self._signals]

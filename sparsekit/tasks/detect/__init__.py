@@ -1,0 +1,1 @@
+"""Say when things sound. `detector.Detector` is the way in."""

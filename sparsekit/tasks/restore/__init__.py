@@ -1,0 +1,1 @@
+"""Rebuild what is clipped or missing. `restoration.Restoration` is the way in."""

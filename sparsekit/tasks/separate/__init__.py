@@ -1,0 +1,1 @@
+"""Split a recording into parts that add up to it. `separator.Separator` is the way in."""

@@ -1,0 +1,106 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+torch = pytest.importorskip("torch")
+
+import sparsekit  # noqa: E402
+from sparsekit.cli.commands import learn_deep  # noqa: E402
+from sparsekit.deep.fitting import descent, loss  # noqa: E402
+from sparsekit.deep.fitting.corpus import Corpus  # noqa: E402
+from sparsekit.deep.fitting.mixtures import Mixer  # noqa: E402
+from sparsekit.deep.fitting.sounds import Sounds  # noqa: E402
+from sparsekit.deep.network import NUMPY, take_steps  # noqa: E402
+from sparsekit.io.stored import deep_coders  # noqa: E402
+from sparsekit.transforms.excerpts import Clip  # noqa: E402
+
+SPEECH = deep_coders.load_deep_coder("speech")
+
+
+@pytest.fixture(scope="module")
+def examples(samples):
+    clean, noise = (
+        [Clip(*soundfile.read(samples / name, dtype="float32"))] for name in ("english.flac", "noise.flac")
+    )
+    mixer = Mixer(Sounds(Corpus(clean, noise, noise), SPEECH.rate, SPEECH.design.frame), 0)
+    return [mixer.example(number) for number in range(12)]
+
+
+@pytest.fixture
+def fit(cli, samples, monkeypatch):
+    monkeypatch.setattr(descent, "BATCH", 1)
+    common = (
+        "learn-dict",
+        "--method",
+        "deep",
+        samples / "english.flac",
+        "--noise",
+        samples / "noise.flac",
+        "-j",
+        1,
+    )
+    return lambda *options, **expected: cli(*common, *options, **expected)
+
+
+def test_torch_and_numpy_run_the_same_model(examples):
+    cues = loss.prepare(examples[:3], SPEECH.design).cues
+    tensors = {name: torch.from_numpy(array) for name, array in SPEECH.weights.items()}
+    fitted = take_steps(SPEECH.design, tensors, cues, descent.TORCH)
+    for name, ours in take_steps(SPEECH.design, SPEECH.weights, cues.numpy(), NUMPY).items():
+        np.testing.assert_allclose(fitted[name].numpy(), ours, atol=2e-4 * np.abs(ours).max())
+
+
+def test_the_three_sums_give_the_error_of_the_masked_spectrogram(examples):
+    design, batch = SPEECH.design, loss.prepare(examples, SPEECH.design)
+    gains = np.random.default_rng(0).random(design.bands)
+    errors = gains**2 * batch.noisy.numpy() - 2 * gains * batch.cross.numpy() + batch.targets.numpy()
+    for index, each in enumerate(examples):
+        masked = gains.repeat(design.band_widths)[: each.noisy.shape[1]] * each.noisy
+        direct = [np.sum(np.abs(masked - target) ** 2) for target in (each.kept, each.voice, each.dry)]
+        np.testing.assert_allclose(errors[:, index].sum(axis=(1, 2)) / design.bands, direct, rtol=1e-3)
+
+
+def test_a_short_fit_already_cleans(fit, cli, samples):
+    fit("--steps", 50, "-o", "model.npz")
+    cli("denoise", samples / "noisy.wav", "--model", "model.npz", "-o", "clean.wav")
+    voice, noisy, clean = (
+        soundfile.read(p)[0] for p in (samples / "noisy-reference.flac", samples / "noisy.wav", "clean.wav")
+    )
+    assert (clean - voice).std() < 0.9 * (noisy - voice).std()
+
+
+def test_a_broken_fit_resumes_and_ends_as_an_unbroken_one(fit, monkeypatch):
+    fit("--steps", 5, "-o", "whole.npz")
+    monkeypatch.setattr(learn_deep, "_CHECKPOINT_STEPS", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(deep_coders, "save_deep_coder", lambda *_: Path("missing/file").read_text())
+        fit("--steps", 5, "-o", "broken.npz", status=1)
+    assert "other audio" in fit("--steps", 5, "--seed", 1, "-o", "broken.npz", status=1).stderr
+    assert "from step 4" in fit("--steps", 5, "-o", "broken.npz").stderr
+    assert Path("broken.npz").read_bytes() == Path("whole.npz").read_bytes()
+    assert not Path("broken.npz.checkpoint").exists()
+
+
+@pytest.mark.parametrize("name", ["speech", Path(__file__).parents[1] / "data" / "deep-coder-v1.npz"])
+def test_a_fit_can_start_from_a_model_of_either_version(fit, name):
+    fit("--steps", 1, "--init", name, "-o", "model.npz")
+    tuned, first = (deep_coders.load_deep_coder(each).atoms for each in ("model.npz", name))
+    assert 0 < np.abs(tuned - first).max() < 0.01
+
+
+def test_python_fits_what_the_command_fits_on_any_threads(fit, samples):
+    fit("--steps", 2, "-o", "command.npz")
+    clean, noise = (
+        soundfile.read(samples / name, dtype="float32")[0] for name in ("english.flac", "noise.flac")
+    )
+    sparsekit.save_deep_coder(
+        sparsekit.learn_deep_coder(clean, noise, 16000, steps=2, threads=2), "python.npz"
+    )
+    assert Path("python.npz").read_bytes() == Path("command.npz").read_bytes()
+
+
+def test_a_noise_that_cannot_be_read_stops_the_fit(fit):
+    assert "missing.wav" in fit("--noise", "missing.wav", "--steps", 1, "-o", "model.npz", status=1).stderr
+    assert not Path("model.npz").exists()
