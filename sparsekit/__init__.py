@@ -27,6 +27,7 @@ _HOMES = {
     "load_code": "api.coding",
     "encode": "api.coding",
     "decode": "api.coding",
+    "clean": "api.cleaning",
     "denoise": "api.denoising",
     "separate": "api.separation",
     "coherence": "api.coherence",

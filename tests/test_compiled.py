@@ -43,3 +43,11 @@ def test_a_read_only_install_with_no_home_still_caches(toy, tmp_path):
     assert value_and_hits(toy, **homeless) == ["1", "0"]
     assert value_and_hits(toy, **homeless) == ["1", "1"]
     assert not (tmp_path / "nonexistent").exists()
+
+
+@pytest.mark.parametrize(("suffix", "length"), [("nbi", 0), ("nbi", 30), ("nbc", 0)])
+def test_a_cache_that_was_cut_short_is_made_again(toy, suffix, length):
+    value_and_hits(toy)
+    for path in toy.rglob(f"*.{suffix}"):
+        os.truncate(path, length)
+    assert [value_and_hits(toy), value_and_hits(toy)] == [["1", "0"], ["1", "1"]]

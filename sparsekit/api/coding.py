@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def encode(
     """
     chosen = None if dictionary is None else as_dictionary(dictionary)
     encoding = Encoding(snr, bitrate, effort, chosen, solver, sparsity, penalty)
-    header_bytes = codes.header_bytes(None) if bitrate else 0
+    header_bytes = partial(codes.header_bytes, None)
     return _in_memory(encoding.encode(as_recording(audio, rate), threads, warnings.warn, header_bytes))
 
 

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 from sparsekit.api.arrays import as_recording
 from sparsekit.io.stored.deep_coders import load_deep_coder
 from sparsekit.io.stored.dictionaries import Dictionaries, named_spectra
-from sparsekit.tasks.detect.detector import Detector, Event
+from sparsekit.tasks.detect.detector import Detector
+from sparsekit.tasks.detect.timeline import Event
 
 
 def detect(

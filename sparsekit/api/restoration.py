@@ -1,7 +1,7 @@
 """Rebuilding what is missing: samples of audio, cells of a spectrogram, or frames from their projections."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,21 +16,23 @@ def restore(
     audio: ArrayLike,
     rate: int,
     *,
-    gaps: Iterable[tuple[float, float]] = (),
+    gaps: Iterable[Sequence[float]] = (),
     clicks: bool = False,
     dropouts: bool = False,
+    sensitivity: float = 1,
     declip: bool = True,
     clip_level: float | None = None,
     threads: int | None = None,
 ) -> np.ndarray:
     """Rebuild the clipped peaks of (samples,) or (samples, channels) audio, and fill its `gaps`.
 
-    Gaps are (start, end) in seconds. `clicks` and `dropouts` look for more. The clipping levels are found
-    in the audio unless `clip_level` is given. Other samples come back bit for bit, and peaks may pass 1.
+    Gaps are (start, end) in seconds, or (start, end, channel). `clicks` and `dropouts` look for more, and a
+    `sensitivity` above 1 finds more clicks. The clipping levels are found in the audio unless `clip_level` is
+    given. Other samples come back bit for bit, and peaks may pass 1.
 
     >>> restore(audio, 44100, gaps=[(1.20, 1.23)])
     """
-    faults = Faults(bool(declip), clip_level, list(gaps), bool(clicks), bool(dropouts))
+    faults = Faults(bool(declip), clip_level, list(gaps), bool(clicks), bool(dropouts), sensitivity)
     return as_audio(Restoration(as_recording(audio, rate), faults, threads, warnings.warn).blocks(), audio)
 
 

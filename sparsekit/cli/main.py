@@ -16,10 +16,11 @@ from sparsekit.cli.messages import explain, say
 from sparsekit.cli.options import Command
 
 COMMANDS = (
-    *("denoise", "separate", "restore", "encode", "decode", "learn-dict"),
+    *("clean", "denoise", "separate", "restore", "encode", "decode", "learn-dict"),
     *("coherence", "detect", "learn-classes", "classify", "compare", "info"),
 )
 EXAMPLES = """
+sparsekit clean interviews/ -o done/ --loudness -16 --report report.html
 sparsekit denoise noisy.wav -o clean.wav
 sparsekit learn-dict recordings/ -o voice.npz
 sparsekit coherence voice.npz

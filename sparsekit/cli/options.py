@@ -109,7 +109,9 @@ def _output_option(kind: str, gathers: bool) -> click.Option:
     return click.Option(["-o", "--output"], type=_Output(kind), required=True, metavar=metavar, help=help)
 
 
-def _shared_options(reads_audio: bool, kinds: Collection[str], gathers: bool) -> Iterator[click.Option]:
+def _shared_options(
+    reads_audio: bool, writes: str | None, kinds: Collection[str], gathers: bool
+) -> Iterator[click.Option]:
     yield click.Option(
         ["--files-from"],
         type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
@@ -117,12 +119,25 @@ def _shared_options(reads_audio: bool, kinds: Collection[str], gathers: bool) ->
     )
     if reads_audio:
         yield RAW_OPTION
+        yield click.Option(
+            ["--track"],
+            type=click.IntRange(1),
+            metavar="N",
+            help="Which sound track, from 1.  [default: the first, or each if a video is written]",
+        )
     if AUDIO in kinds:
         yield click.Option(
             ["--format"],
             type=click.Choice(sorted(CONTAINERS), case_sensitive=False),
             metavar="SUFFIX",
-            help="The output's container, such as wav, flac, ogg, opus, mp3 or raw.  [default: by its name]",
+            help="The output's container, such as wav, flac, m4a, mp3, opus or raw.  [default: by its name]",
+        )
+    if writes == AUDIO:
+        yield click.Option(
+            ["--bitrate"],
+            type=Number(6, 5000),
+            metavar="KBPS",
+            help="Of a lossy output, in kbit/s.  [default: the input's, or better]",
         )
     if AUDIO in kinds or FOLDER in kinds:
         yield click.Option(
@@ -177,7 +192,7 @@ def batch_command(
         kinds = {
             str(param.name): param.type.kind for param in command.params if isinstance(param.type, _Output)
         }
-        shared = list(_shared_options("wav" in reads, kinds.values(), gathers))
+        shared = list(_shared_options("wav" in reads, writes, kinds.values(), gathers))
 
         def run(inputs: tuple[str, ...], **settings: Any) -> None:
             common = {name: settings.pop(name) for name in (str(option.name) for option in shared)}
@@ -189,7 +204,7 @@ def batch_command(
                 logging.getLogger("sparsekit").setLevel(logging.ERROR)
             places = {name: place for name in kinds if (place := settings.pop(name))}
             also_read = _named_files({**settings, "list": common["files_from"]})
-            batch = (Gathering if gathers else Batch)(inputs, reads, places, also_read, **common)
+            batch = (Gathering if gathers else Batch)(inputs, reads, places, also_read, settings, **common)
             # Planning comes first, so that a mistake costs no time.
             _ = batch.outputs if isinstance(batch, Gathering) else batch.entries
             function(batch, **settings)

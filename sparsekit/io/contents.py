@@ -12,6 +12,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io import kinds
 from sparsekit.io.audio.form import AudioForm
 from sparsekit.io.audio.reader import AudioFile
+from sparsekit.io.audio.tags import with_id3
 from sparsekit.io.places import seekable
 from sparsekit.io.stored import classifiers, codes, deep_coders, dictionaries
 from sparsekit.io.stored.npz import Archive
@@ -20,7 +21,8 @@ from sparsekit.models.code import Code
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.layouts import FramedAtoms
 from sparsekit.tasks.classify import mel
-from sparsekit.transforms.blocks import energy
+from sparsekit.transforms.blocks import energy, stretches
+from sparsekit.transforms.offset import without_offset
 
 Facts = dict[str, Any]
 
@@ -39,7 +41,7 @@ class Contents(NamedTuple):
 
 @contextmanager
 def read_contents(
-    path: Path, raw: AudioForm | None, atoms_in: str | None, warn: Callable[[str], None]
+    path: Path, raw: AudioForm | None, track: int | None, atoms_in: str | None, warn: Callable[[str], None]
 ) -> Iterator[Contents]:
     """`path` may also name a built-in dictionary, or be "speech" for the model that ships."""
     named = kinds.kind_of_name(path)
@@ -51,7 +53,7 @@ def read_contents(
         kind = kinds.AUDIO if raw else kinds.kind_of_file(file, path)
         try:
             if kind == kinds.AUDIO:
-                yield _recording(AudioFile(source, raw=raw, warn=warn))
+                yield _recording(AudioFile(source, raw=raw, track=track, warn=warn))
             elif kind == kinds.MATRIX:
                 yield _dictionary(dictionaries.load_dictionary(source, atoms_in=atoms_in, allow_complex=True))
             else:
@@ -90,18 +92,21 @@ def _stored(archive: Archive) -> Contents:
 
 def _recording(audio: AudioFile) -> Contents:
     length, peak, total = 0, 0.0, 0.0
-    for block in audio.blocks():
+    for block, _, _ in stretches(audio.blocks(), max(4096, (1 << 20) // audio.channels), 0):
         length += len(block)
-        peak, total = max(peak, float(np.abs(block).max())), total + energy(block)
-    form = audio.form
+        peak, total = max(peak, float(np.abs(block).max())), total + energy(without_offset(block))
+    form = with_id3(audio.form)
     facts = {
         "kind": "recording",
         **_extent(form, length),
-        "container": form.container.split()[-1],
+        "container": form.container,
         "subtype": form.subtype,
-        "peak_dbfs": 20 * np.log10(peak) if total else None,
+        "bitrate_kbps": form.bitrate,
+        "sound_tracks": audio.tracks,
+        "peak_dbfs": 20 * np.log10(peak) if peak else None,
         "rms_dbfs": 10 * np.log10(total / (length * form.channels)) if total else None,
         "tags": form.tags,
+        "pictures": len(form.pictures),
         "chunks": [chunk.name.decode("latin-1").strip() for chunk in form.chunks],
     }
     return Contents(facts, audio)
@@ -130,7 +135,7 @@ def _code(code: Code, form: AudioForm) -> Contents:
         "coefficients_by_size_ms": {f"{1000 * size:.3g}": int(sizes[size]) for size in sorted(sizes)},
         "highest_atom_hz": highest,
         "quantised": bool(code.step),
-        "tags": form.tags,
+        "tags": with_id3(form).tags,
     }
     return Contents(facts, code)
 

@@ -40,6 +40,7 @@ class Code:
     pieces: list[Piece] | Shelf[Piece]
     step: float = 0.0
     dtype: str = "float32"  # of the samples that it was made from
+    offsets: tuple[float, ...] = ()  # each channel's DC offset, which the atoms leave out
 
     @property
     def count(self) -> int:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sparsekit.threads import ordered_map
+from sparsekit.transforms.offset import without_offset
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands every scratch
 # array back to the system, and faulting them in again takes up to a third of a job's time.
@@ -49,7 +50,11 @@ def energy(samples: np.ndarray) -> float:
 
 
 def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
-    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak."""
+    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak.
+
+    Any DC offset is left out, so that no analysis takes it for a sound.
+    """
+    samples = without_offset(samples)
     peak = max(samples.max(initial=0), -samples.min(initial=0)) or samples.dtype.type(1)
     return np.divide(samples.T, peak, out=np.empty(samples.T.shape, np.float32)), float(peak)
 

@@ -41,3 +41,9 @@ def running_mean(values: np.ndarray, reach: int) -> np.ndarray:
 def runs(marked: np.ndarray) -> np.ndarray:
     """The start and end of each stretch in which `marked` is true."""
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+
+
+def joined(spans: np.ndarray, distance: float) -> np.ndarray:
+    """Spans that lie within `distance` of each other, as one."""
+    apart = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] > distance)
+    return np.c_[np.r_[spans[:1, 0], spans[apart + 1, 0]], np.r_[spans[apart, 1], spans[-1:, 1]]]

@@ -82,7 +82,7 @@ def test_settings_that_cannot_work_are_refused(voice):
 
 def test_overlapping_jobs_leave_blas_as_it_was():
     def counts():
-        return [each["num_threads"] for each in threadpool_info()]
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
 
     entered, leave = threading.Event(), threading.Event()
 

@@ -34,8 +34,8 @@ def test_a_folder_keeps_its_layout_and_bad_files_stop_no_others(cli, jobs):
     Path("in/loop").symlink_to(".")
     result = cli(*COPY, "in", "-o", "out", "--json", "-j", jobs, status=1)
     assert files("out") == ["a/x.wav", "b/x.WAV", "c.flac", "d.wav", "link.wav"]
-    assert [record["status"] for record in result.records] == ["ok"] * 4 + ["failed", "ok"]
-    assert "ffmpeg -i in/e.m4a" in result.stderr and "5 done, 1 failed, 2 ignored" in result.stderr
+    assert [record["status"] for record in result.records] == ["ok"] * 4 + ["failed", "ok", "skipped"]
+    assert "in/e.m4a: it is damaged" in result.stderr and "5 done, 1 failed, 2 ignored" in result.stderr
 
 
 def test_several_folders_and_listed_files_keep_their_names(cli):
@@ -94,7 +94,7 @@ def test_outputs_are_replaced_only_with_force_and_a_resumed_run_fills_in_the_res
         "in -o hard.wav",
         "in -o -",
         "in/x.wav -o - --json",
-        "in/x.wav -o y.m4a",
+        "in/x.wav -o y.wma",
         "in/x.wav -o y.wav --format flac",
         "in/x.wav -o y.wav --raw 16000:1:s17",
         "in/x.wav -o y.wav --max-attenuation nan",
@@ -139,7 +139,7 @@ def test_control_characters_in_a_name_stay_text(cli):
     np.save("=b\x1b.npy", np.eye(3))
     cli("info", "a\x1b[2J.wav", "--plot", "plot.svg")
     ElementTree.parse("plot.svg")
-    assert "'=b\\x1b.npy" in cli("coherence", "=b\x1b.npy", "--csv").stdout
+    assert "'=b\\x1b.npy" in cli("coherence", "=b\x1b.npy", "--atoms-in", "rows", "--csv").stdout
     assert "\x1b" not in format_rttm("a\x1b", [(0, 1, "b\x1b")])
 
 

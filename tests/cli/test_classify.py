@@ -9,7 +9,7 @@ from sparsekit import SparsekitError
 from sparsekit.io.stored.classifiers import load_classifier
 from sparsekit.tasks.classify import net
 from sparsekit.tasks.classify.fine_tuning import fine_tuned
-from sparsekit.tasks.classify.mel import log_mel, patches_in
+from sparsekit.tasks.classify.mel import log_mel, mel_filters, patches_in
 from sparsekit.tasks.classify.pooling import Featuriser
 from sparsekit.tasks.classify.softmax import assign_folds
 
@@ -98,7 +98,7 @@ def test_fine_tuning_moves_the_codes_towards_the_labels_it_is_given():
     rng = np.random.default_rng(0)
     classes = np.arange(24) % 2
     examples = [
-        log_mel(sound(LABELS[2 * kind], i) + rng.normal(0, 0.5, RATE // 2), RATE)
+        log_mel(sound(LABELS[2 * kind], i) + rng.normal(0, 0.5, RATE // 2), RATE, mel_filters(RATE))
         for i, kind in enumerate(classes)
     ]
     settings = net.NetSettings(n_atoms=32, fine_tune=0)

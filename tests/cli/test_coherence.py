@@ -33,7 +33,7 @@ def test_audio_and_the_supports_of_its_code(cli, samples):
     errors = [row["snr_db"] for row in record["on"]["errors"]]
     assert errors == sorted(errors) and errors[-1] > 20 and record["on"]["omp_rule"] == "order-recursive"
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
-    assert "not coded with these" in cli("coherence", "dirac:32", "--code", "code.npz", status=1).stderr
+    assert "not made with these" in cli("coherence", "dirac:32", "--code", "code.npz", status=1).stderr
 
 
 def test_trials_pass_over_complex_atoms(cli):

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 
@@ -65,11 +64,3 @@ def test_denoising_loads_no_heavy_library(samples, tmp_path):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in loaded and not loaded & {"scipy", "numba", "torch", "rich", "sklearn", "matplotlib"}
-
-
-@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
-def test_the_line_offered_for_m4a_works(shell, samples, tmp_path):
-    shell(f"ffmpeg -v error -i {samples / 'noisy.wav'} './-it $is.m4a'")
-    error = shell("sparsekit denoise -o out.wav -- '-it $is.m4a'", status=1).stderr.decode()
-    shell(error[error.index("ffmpeg -i") :])
-    assert soundfile.info(tmp_path / "-it $is.m4a.wav").duration == pytest.approx(6, abs=0.1)

@@ -13,7 +13,7 @@ def test_each_kind_is_described_and_drawn(cli):
     tone, code, dictionary, model = cli("info", *inputs, "--json", "--plot", "plots", "-j", 1).records
     assert (tone["seconds"], tone["rms_dbfs"]) == (1, pytest.approx(-6.02, abs=0.01))
     assert code["coefficients"] == len(np.load(CODE)["values"])
-    assert (dictionary["atoms"], dictionary["dimension"], model["rate"]) == (32, 16, 16000)
+    assert (dictionary["atoms"], dictionary["dimension"], model["rate"]) == (32, 16, 48000)
     assert [path.read_bytes()[1:4] for path in Path("plots").iterdir()] == [b"PNG"] * 4
 
 

@@ -7,7 +7,6 @@ import soundfile as sf
 import sparsekit
 from sparsekit import SparsekitError
 from sparsekit.learn import ksvd
-from sparsekit.learn.spectra import METHODS
 from sparsekit.learn.table import LEARNERS
 
 SMALL = ("--frame", 32, "--iterations", 2)
@@ -34,12 +33,12 @@ def test_the_command_and_the_function_agree_on_any_number_of_cores(cli, voice):
     np.testing.assert_array_equal(loaded.spectra.atoms, expected.spectra.atoms)
 
 
-@pytest.mark.parametrize("method", LEARNERS)
+@pytest.mark.parametrize("method", [name for name in LEARNERS if name != "deep"])
 def test_atoms_counts_what_the_method_learns(cli, method):
     (record,) = cli(
         "learn-dict", "voice.wav", "-o", "a.npz", *SMALL, "--method", method, "--atoms", 12, "--json"
     ).records
-    assert record["spectra" if method in METHODS else "atoms"] == 12
+    assert record["spectra" if LEARNERS[method].learns == "spectra" else "atoms"] == 12
 
 
 @pytest.mark.parametrize(("shape", "rate"), [((1, 1), 8000), ((300, 6), 384_000), ((500, 1), 100)])

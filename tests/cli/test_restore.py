@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 import soundfile as sf
 
 CLEAN = sum(np.sin(2 * np.pi * hertz * np.arange(6000) / 8000) for hertz in (221, 277, 663)) * 0.45

@@ -62,13 +62,15 @@ def test_the_three_sums_give_the_error_of_the_masked_spectrogram(examples):
         np.testing.assert_allclose(errors[:, index].sum(axis=(1, 2)) / design.bands, direct, rtol=1e-3)
 
 
-def test_a_short_fit_already_cleans(fit, cli, samples):
-    fit("--steps", 50, "-o", "model.npz")
-    cli("denoise", samples / "noisy.wav", "--model", "model.npz", "-o", "clean.wav")
-    voice, noisy, clean = (
-        soundfile.read(p)[0] for p in (samples / "noisy-reference.flac", samples / "noisy.wav", "clean.wav")
-    )
-    assert (clean - voice).std() < 0.9 * (noisy - voice).std()
+def test_a_short_fit_already_lowers_the_loss_on_other_mixtures(fit, examples):
+    def cost(steps):
+        fit("--steps", steps, "-o", f"{steps}.npz")
+        model = deep_coders.load_deep_coder(f"{steps}.npz")
+        batch = loss.prepare(examples, model.design)
+        codes = take_steps(model.design, model.weights, batch.cues.numpy(), NUMPY)
+        return loss.loss({name: torch.from_numpy(code) for name, code in codes.items()}, batch, model.design)
+
+    assert cost(40) < 0.85 * cost(1)
 
 
 def test_a_broken_fit_resumes_and_ends_as_an_unbroken_one(fit, monkeypatch):

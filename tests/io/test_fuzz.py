@@ -11,7 +11,7 @@ import pytest
 from sparsekit.errors import SparsekitError
 from sparsekit.io.audio.form import AudioForm, Chunk
 from sparsekit.io.audio.reader import AudioFile
-from sparsekit.io.audio.writer import audio_writer
+from sparsekit.io.audio.writer import Storage, audio_writer
 from sparsekit.io.foreign.matrices import read_matrix
 from sparsekit.io.stored.dictionaries import load_dictionary
 from sparsekit.io.stored.npz import write_npz
@@ -54,7 +54,7 @@ def survives(path, inputs, read):
     return any(outcomes) and not all(outcomes)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff", "mp3", "ogg"])
+@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff", "mp3", "m4a"])
 def test_audio(tmp_path, suffix):
     chunks = [Chunk(b"bext", b"odd"), Chunk(b"LIST", b"INFOINAM\2\0\0\0a\0")]
     form = AudioForm(8000, 2, "PCM_24", channel_mask=3, chunks=chunks, tags={"title": "a"})
@@ -67,7 +67,7 @@ def test_audio(tmp_path, suffix):
         samples = audio.read()
         assert np.isfinite(samples).all()
         for format in ("wav", "aiff" if suffix == "aiff" else "flac"):
-            with audio_writer(Path(os.devnull), audio.form, format=format, warn=lambda text: None) as write:
+            with audio_writer(Path(os.devnull), audio.form, Storage(format), lambda text: None) as write:
                 write(samples)
 
     assert survives(path, mutants(path.read_bytes()), copy)

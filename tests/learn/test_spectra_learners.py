@@ -5,7 +5,7 @@ from scipy.special import kl_div
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.exemplars import draw_exemplars
-from sparsekit.learn.spectra import METHODS, learn_spectra
+from sparsekit.learn.spectra import learn_spectra
 from sparsekit.models.spectra import unit_atoms
 from sparsekit.solvers.convolutive import ConvolutiveCode, levelled, patches_of
 
@@ -36,7 +36,7 @@ def test_exemplars_are_distinct_patches_that_sound():
     assert sorted(map(tuple, atoms.reshape(len(atoms), -1))) == sorted(sounding)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["exemplars", "nmf", "convolutive-nmf"])
 def test_repeats_at_any_gain_and_goes_on_from_earlier_spectra(voice, method):
     first, second = (
         learn_spectra([voice[:32000] * gain], 16000, method=method, n_atoms=8) for gain in (1, 2.0**-60)
@@ -46,7 +46,7 @@ def test_repeats_at_any_gain_and_goes_on_from_earlier_spectra(voice, method):
     assert more.atoms.shape == first.atoms.shape and not np.array_equal(more.atoms, first.atoms)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["exemplars", "nmf", "convolutive-nmf"])
 def test_one_sample_is_enough_and_silence_is_not(method):
     assert learn_spectra([np.ones(1), np.zeros(0)], 8000, method=method).atoms.any()
     with pytest.raises(SparsekitError, match="silent"):

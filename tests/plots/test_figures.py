@@ -1,10 +1,8 @@
-import io
-
 import numpy as np
 import pytest
 
 from sparsekit.errors import SparsekitError
-from sparsekit.plots.figures import figure_format, new_figure, save_figure, spectrogram_of
+from sparsekit.plots.figures import figure_format, new_figure, render, spectrogram_of
 
 
 def test_a_long_tone_has_its_level_and_a_bounded_picture_however_it_is_cut():
@@ -17,12 +15,10 @@ def test_a_long_tone_has_its_level_and_a_bounded_picture_however_it_is_cut():
 
 @pytest.mark.parametrize("name", ["a.png", "a.SVG", "a.pdf"])
 def test_empty_audio_and_awkward_titles_draw_the_same_bytes_twice(name):
-    files = [io.BytesIO(), io.BytesIO()]
-    for file in files:
-        figure = new_figure(3, 2)
+    figures = [new_figure(3, 2), new_figure(3, 2)]
+    for figure in figures:
         spectrogram_of([], 8000).draw(figure.subplots(), "$\\bad$ 録音 \udcff")
-        save_figure(figure, file, name)
-    assert files[0].getvalue() == files[1].getvalue() != b""
+    assert render(figures[0], name) == render(figures[1], name) != b""
 
 
 def test_unknown_formats_are_refused():

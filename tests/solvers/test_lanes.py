@@ -18,7 +18,7 @@ def exercise(values, others, out):
 def test_lanes_work_as_numpy_does(dtype):
     rng = np.random.default_rng(0)
     for _ in range(20):
-        values, others, out = lanes.aligned((3, 2 * WIDTH), dtype)
+        values, others, out = lanes.aligned((3, 2 * WIDTH), np.dtype(dtype))
         values[:], others[:] = rng.integers(-50, 50, (2, 2 * WIDTH))
         left, right = values[WIDTH:], others[:WIDTH]
         assert exercise(values, others, out) == np.max(left**2)
@@ -28,4 +28,4 @@ def test_lanes_work_as_numpy_does(dtype):
 
 @pytest.mark.parametrize("rows", [1, 3, 50])
 def test_aligned_arrays_start_on_a_cache_line(rows):
-    assert lanes.aligned((rows, WIDTH), np.float32).ctypes.data % 64 == 0
+    assert lanes.aligned((rows, WIDTH), np.dtype("f4")).ctypes.data % 64 == 0

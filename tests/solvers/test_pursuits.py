@@ -158,7 +158,7 @@ def test_the_same_bytes_on_any_number_of_threads():
     [
         ({"signals": np.full((1, 3), np.nan)}, "NaN"),
         ({"atoms": np.full((1, 3), np.inf)}, "NaN or infinite"),
-        ({"signals": np.ones(3)}, "rows of a real matrix"),
+        ({"signals": np.ones((1, 1, 3))}, "rows of a real matrix"),
         ({"signals": [[1, 2, 3], [1]]}, "differ in length"),
         ({"atoms": 1j * np.eye(3)}, "real matrix"),
         ({"atoms": np.eye(4)}, "3 samples and the atoms 4"),

@@ -41,6 +41,11 @@ class Entry:
     raw: AudioForm | None = None
     format: str | None = None
     subtype: str | None = None
+    bitrate: float | None = None
+    track: int | None = None
+    history: str = ""  # the command and its settings. A job that changes nothing clears it.
+    opened: "AudioFile | None" = None  # the input, if it has been opened for the job already
+    final_form: AudioForm | None = None  # of a video's track, for which the output is only a draft
     warnings: list[str] = field(default_factory=list)
     advance: Callable[[float], None] = _ignore
 
@@ -63,15 +68,22 @@ class Entry:
         """The input as a `Recording`. `once` promises a single pass, which lets a pipe stream."""
         from sparsekit.io.audio.reader import AudioFile
 
-        return AudioFile(self.input, raw=self.raw, once=once, warn=self.warn, advance=self.advance)
+        return self.opened or AudioFile(
+            self.input, raw=self.raw, track=self.track, once=once, warn=self.warn, advance=self.advance
+        )
 
     def audio_writer(
         self, form: AudioForm, output: str = "output"
     ) -> AbstractContextManager[Callable[["np.ndarray"], None]]:
-        from sparsekit.io.audio.writer import audio_writer
+        from sparsekit.io.audio.writer import Storage, audio_writer
 
+        if self.final_form and output == "output":
+            bare = AudioForm(form.rate, form.channels)
+            return audio_writer(self.target(), bare, Storage(subtype="FLOAT"), self.warn)
         format = self.format if output == "output" else None
-        return audio_writer(self.target(output), form, format=format, subtype=self.subtype, warn=self.warn)
+        return audio_writer(
+            self.target(output), form, Storage(format, self.subtype, self.bitrate, self.history), self.warn
+        )
 
     def write_audio(self, blocks: Iterable["np.ndarray"], form: AudioForm) -> None:
         with self.audio_writer(form) as write:
@@ -107,7 +119,9 @@ def perform(job: Job, entry: Entry, advance: Callable[[float], None] = _ignore) 
         figures = job(working) or {}
         return working.record("ok", **figures)
     except Exception as error:
-        if isinstance(error, BrokenPipeError) and STANDARD_STREAM in entry.outputs.values():
+        if isinstance(error, BrokenPipeError) and (
+            STANDARD_STREAM in entry.outputs.values() or not entry.outputs
+        ):
             raise
         return entry.failure(explain(error))
 

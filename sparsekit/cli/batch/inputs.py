@@ -33,13 +33,13 @@ def read_list(path: Path) -> list[str]:
 
 
 class Search:
-    """Gathers `found`, and counts in `ignored` what folders hold that is hidden or has another suffix."""
+    """Gathers `found`, and in `passed_over` what folders hold that is hidden or has another suffix."""
 
     def __init__(self, suffixes: Collection[str], output_folders: Iterable[Path]) -> None:
         self._suffixes = suffixes
         self._avoided = {os.path.realpath(folder) for folder in output_folders}
         self.found: list[Found] = []
-        self.ignored = 0
+        self.passed_over: list[Path] = []
         self.met_folder = False
 
     def add_named(self, names: Collection[str]) -> None:
@@ -72,11 +72,11 @@ class Search:
             return
         for path in paths:
             if path.name.startswith("."):
-                self.ignored += 1
+                self.passed_over.append(path)
             elif os.path.isdir(path):
                 if (real := os.path.realpath(path)) not in above | self._avoided:
                     self._walk(path, relative / path.name, above | {real})
             elif suffix_of(path) in self._suffixes:
                 self.found.append(Found(path, relative / path.name))
             else:
-                self.ignored += 1
+                self.passed_over.append(path)

@@ -13,7 +13,7 @@ import click
 from sparsekit.cli.batch.entry import Entry
 from sparsekit.cli.batch.inputs import as_path
 from sparsekit.errors import SparsekitError
-from sparsekit.io.audio.form import CONTAINERS, LOSSY_CODECS, suffix_of
+from sparsekit.io.audio.form import CONTAINERS, LOSSY_CODECS, VIDEO_CONTAINERS, suffix_of
 from sparsekit.io.places import STANDARD_STREAM, is_stream
 
 # What an output is. Any other kind is the suffix that its files get in a folder, such as "npz" or "png".
@@ -44,7 +44,8 @@ class Destination(NamedTuple):
             return path / relative.parent / (relative.stem if relative.stem.strip(".") else relative.name)
         if self.kind != AUDIO:
             return path / relative.with_suffix(f".{self.kind}")
-        if suffix in CONTAINERS and suffix not in LOSSY_CODECS and format in (None, suffix):
+        stays = suffix in VIDEO_CONTAINERS or (suffix in CONTAINERS and suffix not in LOSSY_CODECS)
+        if stays and format in (None, suffix):
             return path / relative
         return path / relative.with_suffix(f".{format or 'wav'}")
 
@@ -65,7 +66,7 @@ class Destination(NamedTuple):
             if suffix in CONTAINERS:
                 raise click.UsageError(f"{self.name} would not hold audio: end its name in .{self.kind}")
         elif suffix and suffix not in CONTAINERS and not format and not is_stream(self.path):
-            raise click.UsageError(f".{suffix} cannot be written: use .wav, .flac, .ogg, .opus or .mp3")
+            raise click.UsageError(f".{suffix} cannot be written: use .wav, .flac, .m4a, .mp3, .ogg or .opus")
         elif format and suffix in CONTAINERS and CONTAINERS[suffix] != CONTAINERS[format]:
             raise click.UsageError(f"--format {format} contradicts the name {self.name}")
 

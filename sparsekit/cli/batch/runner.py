@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sparsekit import __version__
 from sparsekit.cli.batch import outputs, workers
 from sparsekit.cli.batch.entry import Entry, Job, Record, perform
 from sparsekit.cli.batch.inputs import Search, read_list
 from sparsekit.cli.batch.outputs import Destination
 from sparsekit.cli.batch.progress import Bar, progress_bar
+from sparsekit.cli.batch.provenance import with_provenance
 from sparsekit.cli.batch.tally import Follower, Show, Tally
+from sparsekit.cli.batch.video import keeping_video
 from sparsekit.cli.messages import explain
 from sparsekit.errors import SparsekitError
-from sparsekit.io.audio.form import AudioForm
+from sparsekit.io.audio.form import LOSSY_CODECS, AudioForm, output_suffix
 from sparsekit.io.outputs import IfExists, Output, exists_error
 from sparsekit.io.places import STANDARD_STREAM, is_stream
 
@@ -35,10 +38,13 @@ class Batch:
     suffixes: Collection[str]
     destinations: dict[str, Destination]
     also_read: Sequence[Path] = ()
+    settings: Record = field(default_factory=dict)  # the command's own options
     files_from: Path | None = None
     raw: AudioForm | None = None
     format: str | None = None
     subtype: str | None = None
+    bitrate: float | None = None
+    track: int | None = None
     force: bool = False
     skip_existing: bool = False
     dry_run: bool = False
@@ -50,6 +56,7 @@ class Batch:
     def __post_init__(self) -> None:
         self._tally = Tally(self.json, self.destinations)
         self.counts = self._tally.counts
+        self.records: list[Record] = []  # of every input, once they have run
 
     @property
     def threads(self) -> int:
@@ -90,13 +97,28 @@ class Batch:
                 format = self.format if name == "output" else None
                 entry.outputs[name] = place.place(entry.relative, self.several, format)
         outputs.refuse_losses(entries, self._protected())
+        names = [name for name, place in self.destinations.items() if place.kind == outputs.AUDIO]
+        suffixes = (output_suffix(entry.outputs[name], self.format) for entry in entries for name in names)
+        if self.bitrate and entries and not any(suffix in LOSSY_CODECS for suffix in suffixes):
+            raise click.UsageError("--bitrate is for lossy outputs: write MP3, M4A, Ogg, Opus or a video")
         return entries
 
     def _entry(self, path: Path, relative: Path) -> Entry:
         shared: dict[str, Any] = {
-            name: getattr(self, name) for name in ("if_exists", "raw", "format", "subtype")
+            name: getattr(self, name)
+            for name in ("if_exists", "raw", "format", "subtype", "bitrate", "track")
         }
-        return Entry(str(path), path, relative, **shared)
+        return Entry(str(path), path, relative, history=self._history, **shared)
+
+    @cached_property
+    def _history(self) -> str:
+        # Files' names could say more of a machine than its owner wants published.
+        given = (
+            f"{name}={value}"
+            for name, value in self.settings.items()
+            if isinstance(value, int | float) and value
+        )
+        return " ".join(["sparsekit", __version__, click.get_current_context().info_name or "", *given])
 
     def _protected(self) -> list[Path]:
         return [*(found.path for found in self.search.found), *self.also_read]
@@ -124,6 +146,14 @@ class Batch:
         `show` prints a record for people. `one_at_a_time` gives each input all the threads in turn.
         """
         records = [self._verdict(entry) for entry in self.entries]
+        if (
+            "wav" in self.suffixes
+            and (place := self.destinations.get("output"))
+            and place.kind == outputs.AUDIO
+        ):
+            job = partial(keeping_video, job)
+        if self.json and "output" in self.destinations:
+            job = partial(with_provenance, job, self.settings)
         if self.quiet and "output" in self.destinations:
             show = None
         title = click.get_current_context().info_name or ""
@@ -133,7 +163,8 @@ class Batch:
                 for index, news in stream:
                     follower.hear(index, news)
         self._summarise()
-        return [record for record in records if record and record["status"] == "ok"]
+        self.records = list(filter(None, records))
+        return [record for record in self.records if record["status"] == "ok"]
 
     def _news(
         self,
@@ -162,8 +193,10 @@ class Batch:
             )
 
     def _summarise(self) -> None:
+        for path in self.search.passed_over:
+            self._tally.pass_over(path, self.dry_run)
         if not self.quiet and (self.several or self.counts["skipped"]):
-            self._tally.summarise(self.search.ignored)
+            self._tally.summarise(len(self.search.passed_over))
 
 
 @dataclass

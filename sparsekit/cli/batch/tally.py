@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 import click
 
@@ -15,6 +16,10 @@ from sparsekit.text import printable
 Show = Callable[[Record], None]
 _FILE_COST_BYTES = 50_000  # for the time left: starting on a file takes as long as this much audio
 _WORDS = {"planned": "to do", "ok": "done", "skipped": "skipped", "failed": "failed"}
+
+
+def _print_record(record: Record) -> None:
+    print_json({name: value for name, value in record.items() if name != "review"})  # its pictures and clips
 
 
 class Tally:
@@ -31,10 +36,23 @@ class Tally:
             say(f"warning: {record['input']}: {warning}")
         if status == "failed":
             say(f"error: {record['input']}: {record['error']}")
-        printer = print_json if self._json else {"planned": self._show_plan, "ok": show}.get(status)
+        printer = _print_record if self._json else {"planned": self._show_plan, "ok": show}.get(status)
         if printer:
             with (bar or Bar()).lifted():
                 printer(record)
+
+    def pass_over(self, path: Path, is_dry_run: bool) -> None:
+        """A dry run names every file that is not an input, and --json those that look like media."""
+        reason = "it is hidden" if path.name.startswith(".") else "this command does not read its suffix"
+        if self._json:
+            import mimetypes
+
+            kind = mimetypes.guess_type(path.name)[0] or ""
+            # macOS leaves a ._NAME beside each file on a memory card.
+            if kind.startswith(("audio/", "video/")) and not path.name.startswith("._"):
+                print_json({"input": str(path), "status": "skipped", "warnings": [], "reason": reason})
+        elif is_dry_run:
+            say(f"{path}: passed over, since {reason}")
 
     def _show_plan(self, record: Record) -> None:
         click.echo(printable(" -> ".join([record["input"], *(record[name] for name in self._outputs)])))

@@ -22,14 +22,17 @@ sparsekit denoise noisy.wav -o - | sparsekit compare clean.wav -
 
 @batch_command(examples=EXAMPLES, metavar="ESTIMATE...")
 @click.argument("reference", type=click.Path(exists=True, allow_dash=True))
-def compare(batch: Batch, reference: str) -> None:
+@click.option(
+    "--align", is_flag=True, help="Take out each estimate's delay, and trim both to what they share."
+)
+def compare(batch: Batch, reference: str, align: bool) -> None:
     """Measure recordings against a reference: SNR, SI-SDR and segmental SNR.
 
     All three are in dB, and higher is closer. SI-SDR forgives a change of level. Segmental SNR is the mean
     over 30 ms segments, each held between -10 and 35 dB, so quiet passages count as much as loud ones.
 
     If REFERENCE is a folder, each estimate is paired with the file of the same name in it, whatever its
-    suffix. A pair must have the same rate, channels and length.
+    suffix. A pair must have the same rate and channels, and without --align the same length.
     """
     from sparsekit.io.places import is_stream
 
@@ -42,10 +45,10 @@ def compare(batch: Batch, reference: str) -> None:
     for path, relative in search.found:
         key = str(relative.with_suffix("")) if search.met_folder else ""
         references.setdefault(key, []).append(str(path.absolute() if batch.scheduler else path))
-    batch.run(partial(_measure, references=references), _show, one_at_a_time=piped)
+    batch.run(partial(_measure, references=references, align=align), _show, one_at_a_time=piped)
 
 
-def _measure(entry: Entry, references: dict[str, list[str]]) -> Record:
+def _measure(entry: Entry, references: dict[str, list[str]], align: bool) -> Record:
     from sparsekit.io.audio.reader import AudioFile
     from sparsekit.measures import signals
 
@@ -57,7 +60,7 @@ def _measure(entry: Entry, references: dict[str, list[str]]) -> Record:
     reference = AudioFile(
         names[0], raw=entry.raw, once=True, warn=lambda text: entry.warn(f"{names[0]}: {text}")
     )
-    comparison = signals.compare(reference, estimate)
+    comparison = signals.compare(reference, estimate, align)
     if math.isnan(comparison.snr_db):
         entry.warn("the reference is silent, so there is nothing to measure against")
     return {"reference": names[0], **comparison._asdict(), "identical": comparison.snr_db == math.inf}

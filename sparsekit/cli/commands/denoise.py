@@ -114,6 +114,8 @@ def _job(
 
     audio = entry.open_audio(once=not span)
     example = noise_example(noise or audio, audio, span) if noise or span else None
+    if not settings.max_attenuation:
+        entry.history = ""
     denoising = Denoising(audio, settings, example, entry.threads)
     plot = None
     if "plot" in entry.outputs:

@@ -1,5 +1,6 @@
 """sparsekit detect"""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,12 @@ from sparsekit.cli.messages import say
 from sparsekit.cli.options import Number, batch_command, side_output
 from sparsekit.io.foreign.labels import format_labels
 from sparsekit.io.foreign.rttm import format_rttm
+from sparsekit.io.places import is_stream
 from sparsekit.text import printable
 
 if TYPE_CHECKING:
     from sparsekit.tasks.detect.detector import Detector
+    from sparsekit.tasks.detect.timeline import Event
 
 EXAMPLES = """
 sparsekit detect lecture.wav                                # where there is speech
@@ -53,15 +56,18 @@ def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None)
     detector = Detector(named_spectra(dictionaries) or load_deep_coder("speech"), **given)
     if batch.destinations.keys() - {"plot"}:
         batch.run(partial(_detect, detector), None if batch.quiet else _summarise)
+    elif not (batch.several or batch.json) and is_stream(batch.entries[0].input):
+        # A pipe may stay open for hours.
+        batch.run(partial(_detect, detector, tell=_print_event), _summarise_if_empty)
     else:
         batch.run(partial(_detect, detector), partial(_print_events, batch.several))
 
 
-def _detect(detector: "Detector", entry: Entry) -> Record:
-    from sparsekit.tasks.detect.detector import OVERLAP
+def _detect(detector: "Detector", entry: Entry, tell: "Callable[[Event], None] | None" = None) -> Record:
+    from sparsekit.tasks.detect.timeline import OVERLAP
 
     audio = entry.open_audio(once="plot" not in entry.outputs)
-    events, seconds = detector.events(audio, entry.threads)
+    events, seconds = detector.events(audio, entry.threads, tell)
     labels = detector.labels + [OVERLAP] * (len(detector.labels) > 1)
     # RTTM shows an overlap by the turns themselves.
     turns = (event for event in events if event.label in detector.labels)
@@ -83,7 +89,16 @@ def _print_events(several: bool, record: Record) -> None:
     name = f"{printable(record['input'])}\t" if several else ""
     for event in record["events"]:
         click.echo(name + format_labels([(event["start"], event["end"], event["label"])]), nl=False)
-    if not record["events"] and not several:
+    if not several:
+        _summarise_if_empty(record)
+
+
+def _print_event(event: "Event") -> None:
+    click.echo(format_labels([event]), nl=False)
+
+
+def _summarise_if_empty(record: Record) -> None:
+    if not record["events"]:
         _summarise(record)
 
 

@@ -81,7 +81,7 @@ def _encode(encoding: "Encoding", entry: Entry) -> Record:
     # The rounds of the pursuit take the time, and not the reading, so they move the bar.
     advance, entry.advance = entry.advance, (entry.advance if encoding.dictionary else lambda _: None)
     audio = entry.open_audio()
-    header = header_bytes(audio.form) if encoding.bitrate else 0
+    header = partial(header_bytes, audio.form)
     code = encoding.encode(audio, entry.threads, entry.warn, header, advance)
     fidelity = Fidelity(audio, code, entry.threads)
     if "residual" in entry.outputs:
@@ -95,7 +95,7 @@ def _encode(encoding: "Encoding", entry: Entry) -> Record:
 
         columns = code.channels * len(encoding.dictionary.require_atoms())
         save_activations(entry.target("features"), columns, activations(code))
-    size = save_code(entry.target(), code, audio.form)
+    size = save_code(entry.target(), code, audio.form, entry.warn)
     kbps = size * 8 / 1000 * code.rate / code.length if code.length else None
     if encoding.bitrate and kbps and kbps > encoding.bitrate:
         entry.warn(f"at this length the file's header takes it to {kbps:.1f} kbit/s")

@@ -22,23 +22,31 @@ sparsekit info song.npz --plot atoms.png
 sparsekit info gabor:256x1024 speech --plot plots/    # a built-in dictionary, and the speech model
 sparsekit info recordings/ --json
 """
-_UNITS = {"_dbfs": "dBFS", "_ms": "ms", "_hz": "Hz"}
+_UNITS = {"_dbfs": "dBFS", "_ms": "ms", "_hz": "Hz", "_kbps": "kbit/s", "_lufs": "LUFS"}
 
 
 @batch_command(examples=EXAMPLES, reads={*AUDIO_SUFFIXES, "npz"}, metavar="FILE...")
 @side_output("--plot", kind="png", help="Draw the spectrogram or the atoms, as PNG, SVG or PDF.")
 @atoms_in_option
 def info(batch: Batch, atoms_in: str | None) -> None:
-    """Say what a recording, dictionary, code or model holds."""
+    """Say what a recording, dictionary, code or model holds.
+
+    For a recording that includes its loudness, noise floor, bandwidth, clipping, hum, clicks and speech.
+    """
     if "plot" in batch.destinations and batch.destinations["plot"].path == STANDARD_STREAM:
         raise click.UsageError("the report needs standard output: name a file for --plot")
     batch.run(partial(_describe, atoms_in), _show)
 
 
 def _describe(atoms_in: str | None, entry: Entry) -> Record:
-    from sparsekit.io.contents import read_contents
+    from sparsekit.io.contents import AudioFile, read_contents
 
-    with read_contents(entry.input, entry.raw, atoms_in, entry.warn) as (facts, item):
+    with read_contents(entry.input, entry.raw, entry.track, atoms_in, entry.warn) as (facts, item):
+        if isinstance(item, AudioFile):
+            from sparsekit.io.stored.deep_coders import load_deep_coder
+            from sparsekit.tasks.clean.survey import Survey
+
+            facts |= Survey(item).figures(load_deep_coder("speech"), entry.threads)
         if "plot" in entry.outputs:
             save_figure(_draw(item, entry.relative.name), entry.target("plot"))
     return facts

@@ -1,7 +1,10 @@
 """sparsekit restore"""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +18,14 @@ from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO, Number, as_usage_error, batch_command, side_output
 from sparsekit.cli.ranges import Range
 from sparsekit.errors import SparsekitError
-from sparsekit.io.audio.form import CONTAINERS, INTEGER_BITS, AudioForm, output_suffix
+from sparsekit.io.audio.form import (
+    CONTAINERS,
+    INTEGER_BITS,
+    VIDEO_CONTAINERS,
+    AudioForm,
+    output_suffix,
+    suffix_of,
+)
 from sparsekit.io.foreign.labels import format_labels, read_labels
 from sparsekit.text import printable
 
@@ -29,6 +39,7 @@ sparsekit restore take.wav --labels faults.txt -o mended.wav
 sparsekit restore vinyl/ --clicks --dropouts --changes lists/ -o mended/
 """
 _CHANGES_SHOWN = 10
+_CHANNEL = re.compile(r" \(channel ([1-9]\d{0,3})\)$")
 
 
 @batch_command(examples=EXAMPLES, writes=AUDIO)
@@ -42,7 +53,15 @@ _CHANGES_SHOWN = 10
     help="Fill every stretch in this Audacity label file.",
 )
 @click.option(
-    "--clicks", is_flag=True, help="Look for clicks, and mend them. A drum or a bat may be taken for one."
+    "--clicks",
+    is_flag=True,
+    help="Look for clicks and crackle, and take them out. A bat may be taken for one.",
+)
+@click.option(
+    "--sensitivity",
+    type=Number(0.1, 10),
+    metavar="TIMES",
+    help="With --clicks: above 1 finds more, and more that are none.  [default: 1]",
 )
 @click.option("--dropouts", is_flag=True, help="Look for short runs of zero or held samples, and fill them.")
 @click.option(
@@ -59,12 +78,14 @@ _CHANGES_SHOWN = 10
     metavar="DB",
     help="Turn the output down, to make room for the peaks in an integer format.",
 )
-@side_output("--changes", kind="txt", help="Also write the gaps, clicks and dropouts as Audacity labels.")
+@side_output("--changes", kind="txt", help="Also write all that was mended as Audacity labels.")
+@side_output("--residual", kind=AUDIO, metavar="OUT", help="Also write the input less the output.")
 def restore(
     batch: Batch,
     gap: tuple[tuple[float, float], ...],
     labels: str | None,
     clicks: bool,
+    sensitivity: float | None,
     dropouts: bool,
     clip_level: float | None,
     no_declip: bool,
@@ -76,14 +97,33 @@ def restore(
     """
     from sparsekit.tasks.restore.restoration import Faults
 
-    gaps = list(gap)
-    for start, end, _ in read_labels(labels) if labels else ():
-        if start == end:
-            raise SparsekitError(f"{labels}: the label at {start:g} s is a point: drag it across the fault")
-        gaps.append((start, end))
+    if sensitivity and not clicks:
+        raise click.UsageError("--sensitivity is for finding clicks: give --clicks too")
+    gaps = [*gap, *(_labelled_gaps(labels) if labels else ())]
     with as_usage_error():
-        faults = Faults(not no_declip, clip_level, gaps, clicks, dropouts)
+        faults = Faults(not no_declip, clip_level, gaps, clicks, dropouts, sensitivity or 1)
     batch.run(partial(_restore, faults, gain, _may_become_wav(batch)), _show)
+
+
+def _labelled_gaps(path: str) -> Iterator[tuple[float, ...]]:
+    from sparsekit.tasks.restore.restoration import CLIPPING, WRAP
+
+    for start, end, text in read_labels(path):
+        if start == end:
+            raise SparsekitError(f"{path}: the label at {start:g} s is a point: drag it across the fault")
+        # A clipped stretch is mostly sound samples, and its peaks are found again anyway.
+        if _CHANNEL.sub("", text) not in (CLIPPING, WRAP):
+            yield (start, end, int(named[1]) - 1) if (named := _CHANNEL.search(text)) else (start, end)
+
+
+def _labels(changes: list[Record], channels: int) -> Iterator[tuple[float, float, str]]:
+    """A change that is not in every channel names its own."""
+    places: dict[tuple[float, float, str], list[int]] = {}
+    for change in changes:
+        places.setdefault((change["start"], change["end"], change["kind"]), []).append(change["channel"])
+    for (start, end, kind), own in places.items():
+        for text in [kind] if len(own) == channels else [f"{kind} (channel {each})" for each in own]:
+            yield start, end, text
 
 
 def _may_become_wav(batch: Batch) -> set[str]:
@@ -92,10 +132,12 @@ def _may_become_wav(batch: Batch) -> set[str]:
     if batch.format:
         return set()
     spare = {
-        entry.name: entry.output.with_suffix(".wav") for entry in batch.entries if entry.output != destination
+        entry.name: entry.output.with_suffix(".wav")
+        for entry in batch.entries
+        if entry.output != destination and suffix_of(entry.output) not in VIDEO_CONTAINERS
     }
     paths = [*spare.values(), *(entry.input for entry in batch.entries), *batch.also_read]
-    paths += [entry.outputs["changes"] for entry in batch.entries if "changes" in entry.outputs]
+    paths += [path for entry in batch.entries for name, path in entry.outputs.items() if name != "output"]
     claims = Counter(map(os.path.realpath, paths))
     free = {name for name, path in spare.items() if claims[os.path.realpath(path)] == 1}
     for entry in batch.entries:
@@ -130,16 +172,23 @@ def _restore(faults: "Faults", gain: float, may_become_wav: set[str], entry: Ent
     form = _form_with_room(entry, audio.form, result, gain, entry.name in may_become_wav)
     if entry.name in may_become_wav and entry.output.suffix == ".wav" and form.container != "WAV":
         form = replace(form, tags={**form.tags, "software": _signature(entry)})
-    entry.write_audio(result.blocks(gain), form)
+    if not (result.changes or gain):
+        entry.history = ""
+    with ExitStack() as stack:
+        write = stack.enter_context(entry.audio_writer(form))
+        write_residual = (
+            stack.enter_context(entry.audio_writer(form, "residual")) if "residual" in entry.outputs else None
+        )
+        for mended, original in result.pairs(gain):
+            write(mended)
+            if write_residual:
+                write_residual(original - mended)
     changes = [
         {"start": start / audio.rate, "end": end / audio.rate, "channel": channel + 1, "kind": kind}
         for start, end, channel, kind in result.changes
     ]
     if "changes" in entry.outputs:
-        spans = dict.fromkeys(
-            (start / audio.rate, end / audio.rate, kind) for start, end, _, kind in result.changes
-        )
-        entry.write_text("changes", format_labels(spans))
+        entry.write_text("changes", format_labels(_labels(changes, audio.channels)))
     return {
         "clipped_samples": result.clipped,
         "clip_levels": list(zip(*result.levels, strict=True)),
@@ -155,7 +204,9 @@ def _form_with_room(
     from sparsekit.io.audio.writer import output_subtype
 
     suffix = output_suffix(entry.output, entry.format)
-    subtype = output_subtype(form.subtype, suffix, entry.subtype)
+    subtype = (
+        entry.final_form.subtype if entry.final_form else output_subtype(form.subtype, suffix, entry.subtype)
+    )
     ceiling = 1 - 2.0 ** (1 - INTEGER_BITS.get(subtype, 32))
     decibels = round(result.excess_db(ceiling) + gain, 6)
     if decibels <= 0 or subtype in ("FLOAT", "DOUBLE"):
@@ -163,7 +214,7 @@ def _form_with_room(
     problem = f"the rebuilt peaks reach {decibels:g} dB over full scale"
     wide = "FLOAT" if form.dtype == "float32" else "DOUBLE"
     # Whoever reads headerless samples could not tell that their format had changed.
-    holds = CONTAINERS[suffix] != "RAW" and can_hold(CONTAINERS[suffix], wide)
+    holds = not entry.final_form and CONTAINERS[suffix] != "RAW" and can_hold(CONTAINERS[suffix], wide)
     if entry.subtype or not (holds or may_rename):
         raise SparsekitError(
             f"{problem}, which {entry.subtype or suffix} cannot hold: "
@@ -177,7 +228,11 @@ def _form_with_room(
 
 def _show(record: Record) -> None:
     spans = list(
-        dict.fromkeys((change["start"], change["end"], change["kind"]) for change in record["changes"])
+        dict.fromkeys(
+            (change["start"], change["end"], change["kind"])
+            for change in record["changes"]
+            if change["kind"] != "clipping"
+        )
     )
     counts = Counter({"clipped sample": record["clipped_samples"]}) + Counter(kind for _, _, kind in spans)
     mended = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in counts.items())

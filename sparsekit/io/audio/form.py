@@ -12,22 +12,43 @@ INTEGER_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 
 SAMPLE_BITS = {**INTEGER_BITS, "FLOAT": 32, "DOUBLE": 64, "ULAW": 8, "ALAW": 8}
 SUBTYPES = (*INTEGER_BITS, "FLOAT", "DOUBLE")
 
-# What can be written: each suffix with libsndfile's name for its container.
+# What can be written: each suffix with the name of its container.
+VIDEO_CONTAINERS = {
+    **dict.fromkeys(["mp4", "m4v"], "MP4"),
+    **dict.fromkeys(["ts", "mts", "m2ts"], "MPEGTS"),
+    **dict.fromkeys(["mpg", "mpeg"], "MPEG"),
+    **{"mov": "MOV", "3gp": "3GP", "mkv": "MATROSKA", "webm": "WEBM", "avi": "AVI", "flv": "FLV"},
+    **{"wmv": "ASF", "ogv": "OGV"},
+}
 CONTAINERS = {
-    **dict.fromkeys(["wav", "wave", "bwf", "rf64"], "WAV"),
+    **dict.fromkeys(["wav", "wave", "bwf", "rf64", "amb"], "WAV"),
     **dict.fromkeys(["aiff", "aif", "aifc"], "AIFF"),
     **dict.fromkeys(["ogg", "oga", "opus"], "OGG"),
     **dict.fromkeys(["au", "snd"], "AU"),
     **dict.fromkeys(["raw", "pcm"], "RAW"),
+    **dict.fromkeys(["m4a", "m4b"], "M4A"),
     **{"flac": "FLAC", "mp3": "MP3", "caf": "CAF", "w64": "W64", "sph": "NIST"},
+    **VIDEO_CONTAINERS,
 }
-LOSSY_CODECS = {"ogg": "VORBIS", "oga": "VORBIS", "opus": "OPUS", "mp3": "MPEG_LAYER_III"}
-# Audio all the same, so a batch must fail on these and not pass over them.
-NEEDS_FFMPEG = {"aac", "ac3", "amr", "ape", "dsf", "m4a", "m4b", "mka", "mpc", "spx", "weba", "wma", "wv"}
-AUDIO_SUFFIXES = frozenset({*CONTAINERS, *NEEDS_FFMPEG, "mp2", "voc"})
+MP3 = "MPEG_LAYER_III"
+# The codec of each suffix whose files are lossy, unless a source's own suits them.
+LOSSY_CODECS = {
+    **dict.fromkeys([*VIDEO_CONTAINERS, "m4a", "m4b"], "AAC"),
+    **dict.fromkeys(["opus", "webm", "ogv"], "OPUS"),
+    **dict.fromkeys(["mp3", "avi"], MP3),
+    **{"ogg": "VORBIS", "oga": "VORBIS", "mpg": "MP2", "mpeg": "MP2", "wmv": "WMAV2"},
+}
+_ONLY_READ = "3ga aac ac3 amr ape asf awb dsf dts eac3 mka mp2 mpc mxf spx tta vob voc weba wma wv"
+AUDIO_SUFFIXES = frozenset({*CONTAINERS, *_ONLY_READ.split()})
 
 # The loudspeakers that FLAC and Ogg imply by their number of channels, as a WAV file's channel mask.
 SURROUND_MASKS = {3: 0x7, 4: 0x33, 5: 0x37, 6: 0x3F, 7: 0x70F, 8: 0x63F}
+
+# A channel mask's bits, from the lowest, under FFmpeg's names.
+SPEAKERS = (
+    *("FL", "FR", "FC", "LFE", "BL", "BR", "FLC", "FRC", "BC", "SL", "SR"),
+    *("TC", "TFL", "TFC", "TFR", "TBL", "TBC", "TBR"),
+)
 
 # ffmpeg's names for headerless samples, less the byte order.
 _RAW_SUBTYPES = {
@@ -43,9 +64,19 @@ class Chunk(NamedTuple):
     body: bytes
 
 
+class Picture(NamedTuple):
+    """Cover art."""
+
+    mime_type: str
+    data: bytes
+
+
 @dataclass(frozen=True)
 class AudioForm:
-    """`frames` is the length if known. `chunks` mean something only in a file of the same `container`."""
+    """`frames` is the length if that is certain, and `bitrate` that of a lossy codec, in kbit/s.
+
+    Tags have lower-case names. `chunks` mean something only in a file of the same `container`.
+    """
 
     rate: int
     channels: int
@@ -57,6 +88,8 @@ class AudioForm:
     ambisonic: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     chunks: list[Chunk] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    bitrate: float | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.rate <= HIGHEST_RATE:

@@ -10,7 +10,7 @@ import numpy as np
 from sparsekit.errors import Warn
 from sparsekit.io.audio.form import INTEGER_BITS, AudioForm
 from sparsekit.io.audio.reader import AudioFile
-from sparsekit.io.audio.writer import audio_writer, output_subtype
+from sparsekit.io.audio.writer import Storage, audio_writer, output_subtype
 from sparsekit.io.outputs import Target, new_folder
 
 
@@ -38,7 +38,7 @@ def write_parts(
         paths = [draft / f"{name}.wav" for name in names]
         with ExitStack() as stack:
             writers = [
-                stack.enter_context(audio_writer(path, form, subtype=exact, warn=warn)) for path in paths
+                stack.enter_context(audio_writer(path, form, Storage(subtype=exact), warn)) for path in paths
             ]
             for block in blocks:
                 parts = _round_together(np.asarray(block), 2 ** (bits - 1)) if bits else np.asarray(block)
@@ -47,7 +47,7 @@ def write_parts(
                     write(part)
         for index in np.flatnonzero(~clips) if bits else ():
             floats = AudioFile(paths[index])
-            with audio_writer(paths[index], floats.form, subtype=final) as write:
+            with audio_writer(paths[index], floats.form, Storage(subtype=final)) as write:
                 for block in floats.blocks():
                     write(block)
     if bits and clips.any():

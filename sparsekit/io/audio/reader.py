@@ -7,16 +7,19 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, Warn
 from sparsekit.io.audio import libsndfile, wav
-from sparsekit.io.audio.form import AudioForm
+from sparsekit.io.audio.form import CONTAINERS, INTEGER_BITS, AudioForm, suffix_of
 from sparsekit.io.audio.samples import unpack
 from sparsekit.io.audio.tags import tags_in
 from sparsekit.io.places import Spooled, is_stream, open_input
+
+if TYPE_CHECKING:
+    from sparsekit.io.media.decoder import Decoder
 
 BLOCK_SAMPLES = 1 << 16
 # Float files may hold integers' full scale, but beyond this it is damage, and squares overflow float32.
@@ -27,7 +30,8 @@ class AudioFile:
     """A `Recording` in a file, a pipe or `-`. Blocks are float32 where that is exact, else float64.
 
     A pipe is copied to disk so that it can be read again, unless `once` promises a single pass. No file is
-    held open between passes. `raw` describes headerless samples. `advance` hears how far a pass has come,
+    held open between passes. `raw` describes headerless samples, and `track` counts from 1.
+    `advance` hears how far a pass has come,
     from 0 to 1. Errors begin with the path.
     """
 
@@ -36,20 +40,24 @@ class AudioFile:
         path: str | Path,
         *,
         raw: AudioForm | None = None,
+        track: int | None = None,
         once: bool = False,
-        warn: Callable[[str], None] = warnings.warn,
+        warn: Warn = warnings.warn,
         advance: Callable[[float], None] = lambda fraction: None,
     ) -> None:
         self.path = self._file = Path(path)
         self._warn, self._advance = warn, advance
         self._pipe: IO[bytes] | None = None
         self._header: wav.Header | None = None
-        self._decoder: libsndfile.Decoder | None = None
-        self._start = 0
+        self._decoder: libsndfile.Decoder | Decoder | None = None
+        self._track, self.tracks = track, 1
+        self._first_byte = 0
         with ExitStack() as self._held:
             stream = self._held.enter_context(open_input(self.path))
             with self._named():
                 self.form = self._inspect(stream, raw, once)
+                if (track or 1) > self.tracks:
+                    raise SparsekitError(f"it has one sound track, so there is no track {track}")
             if self._pipe:
                 self._held = self._held.pop_all()
 
@@ -63,15 +71,31 @@ class AudioFile:
 
     @property
     def frames(self) -> int | None:
-        """The length. It is None in a pipe, and a damaged compressed file may hold less."""
+        """The length that the file states. It is None in a pipe, and a compressed file may hold another."""
+        if self._decoder:
+            return round(self._decoder.seconds * self.rate) if self._decoder.seconds else None
         return self.form.frames
+
+    @property
+    def file(self) -> Path:
+        """The path, or a pipe's copy."""
+        return self._file
+
+    @property
+    def is_by_ffmpeg(self) -> bool:
+        return self._decoder is not None and not isinstance(self._decoder, libsndfile.Decoder)
+
+    @property
+    def start(self) -> float:
+        """After a pass, the first sample's time on the clock of a video's picture."""
+        return getattr(self._decoder, "start", 0.0)
 
     def blocks(self) -> Iterator[np.ndarray]:
         size = max(1, BLOCK_SAMPLES // self.channels)
         done = 0
         with self._named():
             for block in self._decoded(size):
-                if self.form.subtype in ("FLOAT", "DOUBLE") and not np.abs(block).max() <= LOUDEST:
+                if self.form.subtype not in INTEGER_BITS and not np.abs(block).max() <= LOUDEST:
                     first = np.argmin((np.abs(block) <= LOUDEST).all(axis=1))
                     raise SparsekitError(
                         f"it has a NaN, infinite or enormous sample at {(done + first) / self.rate:.3f} s: "
@@ -99,7 +123,7 @@ class AudioFile:
         consumed = _Tee(stream, signature)
         header = wav.read_header(cast(IO[bytes], consumed), signature)
         form = header.form if header else raw
-        self._header, self._start = header, len(consumed.copy)
+        self._header, self._first_byte = header, len(consumed.copy)
         if form and form.subtype != wav.CODED and piped and once:
             self._pipe = stream
             return replace(form, tags=tags_in(form))
@@ -112,28 +136,57 @@ class AudioFile:
             form = replace(form, tags=tags_in(form))
             if form.subtype != wav.CODED:
                 return replace(form, frames=data_bytes // form.frame_bytes)
-        self._decoder = libsndfile.Decoder(self._file, self.path, self._warn)
+        self._decoder = libsndfile.Decoder.of(self._file, self._warn) or self._by_ffmpeg()
         decoded = self._decoder.form
-        if form:
-            return replace(form, subtype=decoded.subtype, frames=decoded.frames, container=decoded.container)
-        if decoded.container == libsndfile.CODED_WAV:
+        if form:  # a WAV file of coded samples, whose chunks we have read
+            return replace(decoded, tags=form.tags, chunks=form.chunks, big_endian=form.big_endian)
+        if decoded.container == "WAV":
             self._warn("its header is damaged, so only its audio and tags were read")
             return replace(decoded, container="DAMAGED")
         return decoded
 
+    def _by_ffmpeg(self) -> "Decoder":
+        from sparsekit.io.media.decoder import Decoder, Unreadable
+
+        try:
+            decoder = Decoder(self._file, self._track, self._warn)
+        except Unreadable:
+            raise SparsekitError(self._why_unreadable()) from None
+        self.tracks = decoder.tracks
+        if self.tracks > 1 and not self._track:
+            self._warn(f"only the first of its {self.tracks} sound tracks was read: --track picks another")
+        return decoder
+
+    def _why_unreadable(self) -> str:
+        from sparsekit.io.kinds import AUDIO, MATRIX, kind_of_file
+
+        with self._file.open("rb") as file:
+            head, kind = file.read(12), kind_of_file(file, self.path)
+        if not head:
+            return "it is empty, without even a header: check what made it"
+        if kind == MATRIX:
+            return "it holds a matrix, not audio: in Python, sparsekit.ksvd learns from rows of signals"
+        if kind != AUDIO:
+            return f"it holds a {kind}, not audio: `sparsekit info` describes it"
+        if CONTAINERS.get(suffix_of(self.path)) == "RAW":
+            return "it has no header: describe it, as in --raw 16000:1:s16le"
+        if head[4:8] == b"ftyp":
+            return "it is an MP4 file that lacks its index, as when a recording or a copy is cut short"
+        return "it is damaged, or is not audio or video: check what made it"
+
     def _measure(self, file: IO[bytes], form: AudioForm, warn: bool) -> int:
         """How many bytes of samples there really are. Chunks that follow them join `form`."""
-        present = file.seek(0, os.SEEK_END) - self._start
+        present = file.seek(0, os.SEEK_END) - self._first_byte
         if not self._header:
             return present
         declared = self._header.data_bytes
-        file.seek(self._start + min(declared, present))
+        file.seek(self._first_byte + min(declared, present))
         after = file.read(wav.LOOK_AHEAD_BYTES)
         if declared > present or wav.is_more_audio(after, self._header):
             if warn:
                 self._warn_of_length(declared, present)
             return present
-        file.seek(self._start + declared)
+        file.seek(self._first_byte + declared)
         form.chunks.extend(wav.read_trailer(file, form, self._warn))
         return declared
 
@@ -154,7 +207,7 @@ class AudioFile:
                 yield from self._piped(pipe, size)
         else:
             with self._file.open("rb") as file:
-                file.seek(self._start)
+                file.seek(self._first_byte)
                 yield from self._unpacked(file, size, (self.frames or 0) * self.form.frame_bytes)
 
     def _unpacked(

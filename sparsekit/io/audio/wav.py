@@ -31,7 +31,7 @@ _APPENDED_TAGS = (b"ID3", b"TAG", b"APETAGEX")
 
 
 class Header(NamedTuple):
-    """`form.subtype` is CODED for what only libsndfile can decode, such as ADPCM."""
+    """`form.subtype` is CODED for what needs a decoder, such as ADPCM."""
 
     form: AudioForm
     data_bytes: int
@@ -99,6 +99,8 @@ def _parse_format(body: bytes, big_endian: bool) -> AudioForm:
     mask, guid = None, []
     if code == _EXTENSIBLE and len(body) >= 40:
         mask, code, *guid = struct.unpack_from(f"{order}IIHH8s", body, 20)
+        # In a big-endian file sox writes the code as two bytes, where others write four.
+        code = code if code <= 0xFFFF else code >> 16
     width = -(-bits // 8)
     subtype = _SUBTYPES.get((code, width), CODED) if frame_bytes == channels * width else CODED
     ambisonic = tuple(guid) == _AMBISONIC_GUID

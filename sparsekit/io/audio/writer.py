@@ -4,14 +4,16 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from typing import IO
+from functools import partial
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
-from sparsekit.io.audio import libsndfile, tags, wav
+from sparsekit.errors import SparsekitError, Warn
+from sparsekit.io.audio import aiff, libsndfile, tags, wav
+from sparsekit.io.audio.broadcast import with_history
 from sparsekit.io.audio.form import CONTAINERS, LOSSY_CODECS, SUBTYPES, AudioForm, output_suffix
 from sparsekit.io.audio.samples import pack, quantise
 from sparsekit.io.outputs import Target, as_output, new_file
@@ -20,76 +22,125 @@ Write = Callable[[np.ndarray], None]
 
 # One long write crashes the Vorbis encoder, and short ones stay in the processor's cache.
 _BLOCK_SAMPLES = 1 << 16
-_CODEC_RATES = {
-    "OPUS": (8000, 12000, 16000, 24000, 48000),
-    "MPEG_LAYER_III": (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000),
-}
-_DEEP_CODECS = {"ALAC_20": "PCM_24", "ALAC_24": "PCM_24", "ALAC_32": "PCM_32"}
+_ENCODED_BY_FFMPEG = {CONTAINERS[suffix] for suffix in LOSSY_CODECS}
+_DEPTHS = {"ALAC_24": "PCM_24", "ALAC_32": "PCM_32"}
+
+
+class Storage(NamedTuple):
+    """What the user asked of an output. `format` stands in for its suffix, and `bitrate` is in kbit/s."""
+
+    format: str | None = None
+    subtype: str | None = None
+    bitrate: float | None = None
+    history: str = ""  # what was done to the sound, for a Broadcast WAV file
 
 
 def output_subtype(source: str, suffix: str, asked: str | None = None) -> str:
     """The sample format asked for, or else the nearest to the source's that the container allows."""
-    if suffix in LOSSY_CODECS and not asked:
-        return LOSSY_CODECS[suffix]
-    wanted = asked or _DEEP_CODECS.get(source) or (source if source in SUBTYPES else "PCM_16")
-    choices = [wanted, "PCM_S8", "PCM_U8"] if wanted.endswith("8") else [wanted]
-    if not asked:
-        choices += ["PCM_32", "PCM_24"]
-    for choice in choices:
-        if libsndfile.can_hold(CONTAINERS[suffix], choice):
-            return choice
-    raise SparsekitError(f"{suffix} files cannot hold {wanted} samples: leave out --subtype, or write WAV")
+    container = CONTAINERS[suffix]
+    if suffix in LOSSY_CODECS:
+        from sparsekit.io.media.codecs import holds
+
+        choices = [asked, asked.replace("PCM", "ALAC")] if asked else [source]
+        held = [each for each in choices if holds(container, each)] + [LOSSY_CODECS[suffix]] * (not asked)
+    else:
+        wanted = asked or _DEPTHS.get(source) or (source if source in SUBTYPES else "PCM_16")
+        choices = [wanted, "PCM_S8", "PCM_U8"] if wanted.endswith("8") else [wanted]
+        choices += [] if asked else ["PCM_32", "PCM_24"]
+        held = [each for each in choices if libsndfile.can_hold(container, each)]
+    if not held:
+        raise SparsekitError(f"{suffix} files cannot hold {asked} samples: leave out --subtype, or write WAV")
+    return held[0]
+
+
+def stored_form(form: AudioForm, suffix: str, storage: Storage, warn: Warn) -> AudioForm:
+    """The codec, the rate and the bitrate that audio gets in a file with this suffix."""
+    subtype = output_subtype(form.subtype, suffix, storage.subtype)
+    if suffix not in LOSSY_CODECS:
+        return replace(form, subtype=subtype)
+    from sparsekit.io.media.codecs import suited
+    from sparsekit.io.media.encoder import is_surround
+
+    if storage.bitrate and not storage.subtype and subtype.startswith(("ALAC", "PCM", "FLOAT")):
+        subtype = LOSSY_CODECS[suffix]
+    if subtype == "VORBIS" and form.channels == 6 and not is_surround(form):
+        warn("Vorbis would keep only the bass of one of these six channels, so they are written as Opus")
+        subtype = "OPUS"
+    target = suited(replace(form, subtype=subtype), storage.bitrate)
+    if target.rate != form.rate:
+        warn(f"{suffix} cannot hold {form.rate} Hz, so the output is resampled to {target.rate} Hz")
+    return target
+
+
+def resampler(form: AudioForm, rate: int) -> Callable[[np.ndarray | None], np.ndarray]:
+    """A function that takes blocks to `rate`, and then None for what is left."""
+    nothing = np.empty((0, form.channels), np.float32)
+    if rate == form.rate:
+        return lambda block: nothing if block is None else block
+    import soxr
+
+    stream = soxr.ResampleStream(form.rate, rate, form.channels)
+    return lambda block: stream.resample_chunk(nothing if block is None else block, last=block is None)
 
 
 @contextmanager
 def audio_writer(
-    output: Target,
-    form: AudioForm,
-    *,
-    format: str | None = None,
-    subtype: str | None = None,
-    warn: Callable[[str], None] = warnings.warn,
+    output: Target, form: AudioForm, storage: Storage | None = None, warn: Warn = warnings.warn
 ) -> Iterator[Write]:
-    """Yields a function that takes (samples, channels) blocks. `format` stands in for the path's suffix."""
-    suffix = output_suffix(as_output(output).path, format)
-    container = CONTAINERS[suffix]
-    target = replace(
-        form,
-        container=container,
-        subtype=output_subtype(form.subtype, suffix, subtype),
-        big_endian=form.big_endian and form.container == container,
-        chunks=tags.chunks_for(form, container),
-    )
-    lost: list[str] = []
-    resampler = None
-    if (rates := _CODEC_RATES.get(target.subtype)) and form.rate not in rates:
-        import soxr
-
-        target = replace(target, rate=min((rate for rate in rates if rate > form.rate), default=max(rates)))
-        resampler = soxr.ResampleStream(form.rate, target.rate, form.channels)
-        warn(f"{suffix} cannot hold {form.rate} Hz, so the output is resampled to {target.rate} Hz")
-    clipped = 0
-    encoder = {"WAV": _wav_encoder, "RAW": _raw_encoder}.get(container, libsndfile.encoder)
-    with new_file(output) as file, encoder(file, target, lost) as encode:
+    """Yields a function that takes (samples, channels) blocks."""
+    storage = storage or Storage()
+    suffix = output_suffix(as_output(output).path, storage.format)
+    target, lost = tags.carried(form, CONTAINERS[suffix])
+    target = stored_form(target, suffix, storage, warn)
+    if _loses_speakers(target):
+        lost.append("the channel mask")
+    resample, clipped = resampler(form, target.rate), 0
+    # FFmpeg takes floats, whatever it stores.
+    numbers = "FLOAT" if target.container in _ENCODED_BY_FFMPEG else target.subtype
+    with new_file(output) as file, _encoder(target.container, storage.history)(file, target, lost) as encode:
 
         def write(block: np.ndarray) -> None:
             nonlocal clipped
             step = max(1, _BLOCK_SAMPLES // form.channels)
             for start in range(0, len(block), step):
-                piece = block[start : start + step]
-                if not np.isfinite(piece).all():
+                part = block[start : start + step]
+                if not np.isfinite(part).all():
                     raise SparsekitError("the result has NaN or infinite samples, and was not written")
-                stored, count = quantise(piece, target.subtype)
+                stored, count = quantise(part, numbers)
+                if numbers != target.subtype and target.subtype.startswith(("ALAC", "PCM")):
+                    count = int(np.count_nonzero(np.abs(stored) > 1))
                 clipped += count
-                encode(resampler.resample_chunk(stored) if resampler else stored)
+                encode(resample(stored))
 
         yield write
-        if resampler:
-            encode(resampler.resample_chunk(np.empty((0, form.channels), np.float32), last=True))
+        if len(rest := resample(None)):
+            encode(rest)
     if clipped:
         warn(f"{clipped} samples were clipped: --subtype FLOAT keeps them")
-    if lost := [*tags.left_behind(form, container), *lost]:
+    if lost:
         warn(f"this {suffix} output cannot carry {', '.join(dict.fromkeys(lost))}")
+
+
+def _encoder(
+    container: str, history: str
+) -> Callable[[IO[bytes], AudioForm, list[str]], AbstractContextManager[Write]]:
+    if container in _ENCODED_BY_FFMPEG:
+        from sparsekit.io.media.encoder import encoder
+
+        return encoder
+    if container == "WAV":
+        return partial(_wav_encoder, history)
+    return {"RAW": _raw_encoder, "AIFF": aiff.encoder}.get(container, libsndfile.encoder)
+
+
+def _loses_speakers(form: AudioForm) -> bool:
+    if form.container == "WAV" or not tags.states_speakers(form):
+        return False
+    if form.container in _ENCODED_BY_FFMPEG:
+        from sparsekit.io.media.encoder import is_surround
+
+        return not is_surround(form)
+    return form.ambisonic or form.container != "FLAC"
 
 
 def write_audio(path: Target, blocks: Iterable[np.ndarray], form: AudioForm) -> None:
@@ -117,11 +168,11 @@ def _can_rewind(file: IO[bytes]) -> bool:
 
 
 @contextmanager
-def _wav_encoder(file: IO[bytes], form: AudioForm, lost: list[str]) -> Iterator[Write]:
-    rewinds, leading = _can_rewind(file), list(form.chunks)
+def _wav_encoder(history: str, file: IO[bytes], form: AudioForm, lost: list[str]) -> Iterator[Write]:
+    rewinds, leading = _can_rewind(file), with_history(form, history)
     may_grow = rewinds and (form.frames is None or form.frames * form.frame_bytes > wav.MOST_RIFF_BYTES // 2)
     start = file.tell() if rewinds else 0
-    header = wav.pack_header(form, room_to_grow=may_grow)
+    header = wav.pack_header(replace(form, chunks=leading), room_to_grow=may_grow)
     file.write(header)
     with _raw_encoder(file, form, lost) as write:
         yield write
@@ -141,11 +192,12 @@ def _wav_encoder(file: IO[bytes], form: AudioForm, lost: list[str]) -> Iterator[
     file.seek(end)
 
 
-def pack_form(form: AudioForm) -> np.ndarray:
+def pack_form(form: AudioForm, warn: Warn = lambda message: None) -> np.ndarray:
     """A recording's sample format, tags and chunks as bytes, for a code to keep: a WAV file with no audio."""
-    kept = replace(
-        form, subtype=output_subtype(form.subtype, "wav"), frames=0, chunks=tags.chunks_for(form, "WAV")
-    )
+    kept, lost = tags.carried(form, "WAV")
+    if lost:
+        warn(f"a code cannot carry {', '.join(dict.fromkeys(lost))}")
+    kept = replace(kept, subtype=output_subtype(form.subtype, "wav"), frames=0)
     return np.frombuffer(wav.pack_header(kept), np.uint8)
 
 

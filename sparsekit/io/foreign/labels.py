@@ -41,9 +41,11 @@ def read_labels(path: str | Path) -> list[Label]:
 
 def _parse(line: str) -> Label:
     quoted = line.startswith('"')  # by a spreadsheet
-    start, end, *text = next(csv.reader([line], "excel-tab"))[:3] if quoted else line.split(maxsplit=2)
+    start, *rest = next(csv.reader([line], "excel-tab"))[:3] if quoted else line.split(maxsplit=2)
+    if not rest or (not rest[0][:1].isdigit() and not rest[0].startswith(("-", "."))):
+        rest = [start, " ".join(rest)]  # with one time, it is a point
     # Audacity writes a decimal comma in some locales, and never groups digits.
-    label = Label(float(start.replace(",", ".")), float(end.replace(",", ".")), *text)
+    label = Label(float(start.replace(",", ".")), float(rest[0].replace(",", ".")), *rest[1:])
     if not -math.inf < label.start <= label.end < math.inf:
         raise ValueError(line)
     # A label may begin before the audio, where a track was moved to the left.

@@ -1,4 +1,4 @@
-"""Dictionaries that other programs saved: .npy, .npz, .mat and .csv."""
+"""Dictionaries that other programs saved: .npy, .npz, .mat, .mtx, .csv and .tsv."""
 
 import os
 from pathlib import Path
@@ -7,12 +7,13 @@ from typing import IO
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.audio.form import suffix_of
+from sparsekit.io.foreign import matlab
 from sparsekit.io.foreign.tables import read_table
+from sparsekit.io.foreign.variables import NUMBERS, choose
 from sparsekit.io.places import open_seekable
-from sparsekit.io.stored.npz import MOST_BYTES_AT_ONCE, Archive, Member, reading
+from sparsekit.io.stored.npz import Archive, Member
 
-_NUMBERS = "fciub"
-_USUAL_NAMES = ("atoms", "d", "dictionary")
 _UNIT_TOLERANCE = 2e-3  # enough for a table that was rounded to three decimals
 
 
@@ -25,15 +26,21 @@ def read_matrix(path: str | Path, atoms_in: str | None = None, file: IO[bytes] |
     with file or open_seekable(Path(path)) as source:
         size = source.seek(0, os.SEEK_END)
         source.seek(0)
-        signature = source.read(6)
+        signature = source.read(32)
         source.seek(0)
         if signature.startswith(b"PK"):
             name, matrix = _from_npz(Archive(path, source))
             atoms_in = atoms_in or ("rows" if name == "atoms" else None)
-        elif signature == b"\x93NUMPY":
-            matrix = Member(source, size, f"{path}: it").expect(_NUMBERS, (None, None)).read()
-        elif signature == b"MATLAB" or Path(path).suffix.lower() == ".mat":
-            matrix = _from_matlab(path, source)
+        elif signature.startswith(b"\x93NUMPY"):
+            matrix = Member(source, size, f"{path}: it").expect(NUMBERS, (None, None)).read()
+        elif not size:
+            raise SparsekitError(f"{path}: it is empty, with no numbers: check what made it")
+        elif signature.startswith((matlab.OCTAVE, b"# name: ")):
+            matrix = matlab.read_octave_text(path, source)
+        elif signature.startswith((b"MATLAB", matlab.MARKET)) or (
+            b"\0" in signature and suffix_of(Path(path)) == "mat"
+        ):
+            matrix = matlab.read_by_scipy(path, source)
         else:
             matrix = read_table(path, source)
     if not matrix.size:
@@ -61,40 +68,17 @@ def _unit_side(path: str | Path, matrix: np.ndarray) -> str:
     return "rows" if rows else "columns"
 
 
-def _choose(path: str | Path, shapes: dict[str, tuple[int, ...]]) -> str:
-    """The one matrix among a file's variables, or the one that is named as dictionaries are."""
-    flat = [name for name, shape in shapes.items() if len(shape) == 2]
-    usual = [name for name in flat if name.lower() in _USUAL_NAMES]
-    names = usual or [name for name in flat if min(shapes[name]) > 1] or flat
-    if len(names) != 1:
-        held = f"several matrices ({', '.join(names)})" if names else "no matrix"
-        raise SparsekitError(f"{path}: it holds {held}: save the dictionary alone, or name it D")
-    return names[0]
-
-
 def _from_npz(archive: Archive) -> tuple[str, np.ndarray]:
     if "atoms" in archive:
         name = "atoms"
     else:
-        name = _choose(archive.path, {name: archive.member(name).shape for name in archive.names})
-    return name, archive.array(name, _NUMBERS, (None, None))
-
-
-def _from_matlab(path: str | Path, source: IO[bytes]) -> np.ndarray:
-    from scipy import io, sparse
-
-    with reading(f"{path}:", "it is damaged, or in MATLAB's format 7.3: save it again with -v7"):
-        shapes = {
-            name: shape for name, shape, kind in io.whosmat(source) if kind not in ("char", "cell", "struct")
-        }
-        name = _choose(path, shapes)
-        if 8 * int(shapes[name][0]) * int(shapes[name][1]) > MOST_BYTES_AT_ONCE:
-            raise SparsekitError(f"{path}: {name} has shape {shapes[name]}, which is over the limit of 2 GiB")
-        matrix = io.loadmat(source, variable_names=[name])[name]
-        if sparse.issparse(matrix):
-            matrix = matrix.tocsc()
-            matrix.check_format()
-            matrix = matrix.toarray()
-    if matrix.dtype.kind not in _NUMBERS:
-        raise SparsekitError(f"{path}: {name} is not a matrix of numbers")
-    return matrix
+        shapes, refusal = {}, None
+        for name in archive.names:
+            try:
+                shapes[name] = archive.member(name).shape
+            except SparsekitError as error:  # such as a pickle of settings, which is left unread
+                refusal = error
+        if refusal and not any(len(shape) == 2 for shape in shapes.values()):
+            raise refusal
+        name = choose(archive.path, shapes)
+    return name, archive.array(name, NUMBERS, (None, None))

@@ -104,7 +104,7 @@ def _counts(line: np.ndarray, rest: np.ndarray) -> bool:
     """Whether a first row or column only numbers the others, as pandas does when they have no names."""
     if len(line) < 3 or line[0] not in (0, 1) or np.any(np.diff(line) != 1) or np.all(rest == rest.round()):
         return False
-    if np.abs(rest).max() > 1:
+    if line[0] or np.abs(rest).max() > 1:
         raise SparsekitError(
             "its first row or column counts up, and could be labels or numbers: remove it, or save as .npy"
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, Warn
 from sparsekit.io.audio.form import AudioForm
 from sparsekit.io.audio.writer import pack_form, unpack_form
 from sparsekit.io.outputs import Target
@@ -18,13 +18,15 @@ from sparsekit.models.layouts import FramedAtoms, Layout, MdctUnion
 from sparsekit.models.packing import pack, unpack
 from sparsekit.models.shelf import Shelf
 
-KIND, VERSION = "code", 1
-_MOST_BASES = 12
+KIND, VERSION = "code", 2
+_MOST_BASES, _LONGEST_HOP = 12, 1 << 18
 # Far above what `encode` writes, and low enough that a damaged file cannot ask for all the memory.
 _MOST_PIECE_SAMPLES, _MOST_SLOTS, _LARGEST_VALUE = 1 << 27, 1 << 32, 1e35
 
 
-def save_code(path: Target, code: Code, form: AudioForm | None = None) -> int:
+def save_code(
+    path: Target, code: Code, form: AudioForm | None = None, warn: Warn = lambda message: None
+) -> int:
     """Write a code, with the sample format and tags that its audio is to have. Gives the size in bytes."""
     layout = code.layout
     form = form or AudioForm(code.rate, code.channels, "FLOAT" if code.dtype == "float32" else "DOUBLE")
@@ -38,16 +40,19 @@ def save_code(path: Target, code: Code, form: AudioForm | None = None) -> int:
     hops = layout.hops if isinstance(layout, MdctUnion) else ()
     arrays: dict[str, ArrayLike] = {
         "sizes": np.array([code.rate, code.channels, code.length, layout.span, *hops], "<i8"),
-        "form": pack_form(form),
+        "form": pack_form(form, warn),
         **({"atoms": layout.atoms} if isinstance(layout, FramedAtoms) else {}),
         **({"step": np.float64(code.step)} if code.step else {}),
+        **({"offsets": np.array(code.offsets)} if code.offsets else {}),
     }
-    return write_npz(path, KIND, VERSION, {**arrays, "pieces": table, **streams})
+    # Version 2 only adds the offsets, so a code without them opens in any release.
+    return write_npz(path, KIND, VERSION if code.offsets else 1, {**arrays, "pieces": table, **streams})
 
 
-def header_bytes(form: AudioForm | None) -> int:
-    """The most that a quantised code's file holds beside its pieces."""
-    return save_code(os.devnull, Code(1, 1, 0, MdctUnion((4,) * _MOST_BASES, 8), [], step=1.0), form)
+def header_bytes(form: AudioForm | None, offsets: int) -> int:
+    """The most that a quantised code's file holds beside its pieces, with so many offsets."""
+    empty = Code(1, 1, 0, MdctUnion((4,) * _MOST_BASES, 8), [], step=1.0, offsets=(1.0,) * offsets)
+    return save_code(os.devnull, empty, form)
 
 
 def load_code(path: str | Path) -> tuple[Code, AudioForm]:
@@ -75,7 +80,9 @@ def read_code(archive: Archive) -> tuple[Code, AudioForm]:
     )
     assert form
     pieces = Shelf(_read_pieces(archive, layout, channels, length, step))
-    return Code(rate, channels, length, layout, pieces, step, form.dtype), form
+    offsets = archive.array("offsets", "f", (channels,)).tolist() if "offsets" in archive else []
+    _check(archive, all(abs(offset) <= _LARGEST_VALUE for offset in offsets), "offsets")
+    return Code(rate, channels, length, layout, pieces, step, form.dtype, tuple(offsets)), form
 
 
 def _check(archive: Archive, sound: bool | np.bool_, what: str) -> None:
@@ -86,7 +93,7 @@ def _check(archive: Archive, sound: bool | np.bool_, what: str) -> None:
 def _read_layout(archive: Archive, span: int, hops: tuple[int, ...]) -> Layout:
     if hops:
         falling = list(hops) == sorted(set(hops), reverse=True)
-        powers = all(hop >= 2 and hop.bit_count() == 1 for hop in hops)
+        powers = all(2 <= hop <= _LONGEST_HOP and hop.bit_count() == 1 for hop in hops)
         _check(archive, falling and powers and span > 0 and span % hops[0] == 0, "MDCT sizes")
         return MdctUnion(hops, span)
     atoms = archive.array("atoms", "f", (None, None))

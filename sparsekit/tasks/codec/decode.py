@@ -28,7 +28,8 @@ def decode(code: Code, threads: int | None = 1) -> Iterator[np.ndarray]:
     for window in ordered_map(synthesise, enumerate(code.pieces), threads):
         window[:, : layout.reach] += overlap
         whole, overlap = np.split(window, [window.shape[1] - layout.reach], axis=1)
-        yield np.ascontiguousarray(whole[:, max(0, -start) : code.length - start].T, code.dtype)
+        block = np.ascontiguousarray(whole[:, max(0, -start) : code.length - start].T, code.dtype)
+        yield block + np.array(code.offsets, code.dtype) if code.offsets else block
         start += whole.shape[1]
 
 
@@ -51,7 +52,7 @@ class Fidelity:
             starts = np.arange(0, max(1, len(residual) - rate // 2), rate)
             energies, errors = (
                 np.add.reduceat(np.square(samples, dtype=float).ravel(), starts * residual.shape[1])
-                for samples in (original, residual)
+                for samples in (original - (self._code.offsets or 0), residual)
             )
             self.energy += energies.sum()
             self.error += errors.sum()

@@ -81,8 +81,7 @@ def encode_to_bitrate(
         return pursuit.code(step=1.0)
     total = kbps * 1000 * state.length / recording.rate
     budget = total - 8 * header_bytes - 32 * _WORDS_PER_PIECE * len(state)
-    if budget < total / 10:  # so short that keeping to the rate would leave next to no sound
-        budget = total
+    budget = max(budget, total / 10)  # in a very short file, keeping to the rate would leave no sound
     least_error = error_allowed(HIGHEST_SNR) * state.energy
 
     def change(bits: float) -> float:

@@ -1,6 +1,7 @@
 """The choices of `encode`, and the encoder that they lead to."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError, Warn
@@ -9,6 +10,7 @@ from sparsekit.models.dictionary import Dictionary
 from sparsekit.solvers.table import Stop, check_stop
 from sparsekit.tasks.codec.encode import DEFAULT_SNR, encode_to_bitrate, encode_to_snr
 from sparsekit.transforms.blocks import Recording
+from sparsekit.transforms.opening import Centred
 
 
 class Encoding(NamedTuple):
@@ -47,11 +49,25 @@ class Encoding(NamedTuple):
         recording: Recording,
         threads: int | None,
         warn: Warn,
-        header_bytes: int,
+        header_bytes: Callable[[int], int],
         report: Callable[[float], None] = lambda _: None,
     ) -> Code:
-        """`header_bytes` is what the code's file will hold beside its atoms, which a bitrate must cover."""
+        """A bitrate must cover `header_bytes`: what a file with so many offsets holds beside its atoms."""
         self.check()
+        centred = Centred(recording)
+        centred.blocks()  # which finds the offsets
+        offsets = tuple(centred.offsets.tolist()) if centred.offsets.any() else ()
+        header = header_bytes(len(offsets)) if self.bitrate else 0
+        return replace(self._encode(centred, threads, warn, header, report), offsets=offsets)
+
+    def _encode(
+        self,
+        recording: Recording,
+        threads: int | None,
+        warn: Warn,
+        header_bytes: int,
+        report: Callable[[float], None],
+    ) -> Code:
         effort = self.effort or "normal"
         if self.bitrate is not None:
             return encode_to_bitrate(recording, self.bitrate, effort, threads, report, header_bytes)

@@ -31,7 +31,7 @@ def select(code: Code, selection: Selection, warn: Warn = lambda message: None) 
             raise SparsekitError(f"a range is a low number and then a higher one, not {bounds}")
     if (count := selection.strongest) is not None and not (isinstance(count, Integral) and count >= 0):
         raise SparsekitError(f"strongest must be a whole number, 0 or more, not {count!r}")
-    selected = code if selection == Selection() else _selected(code, selection)
+    selected = code if selection == Selection() else replace(_selected(code, selection), offsets=())
     if code.count and not selected.count:
         warn("no atom was kept, so the audio is silent: `sparsekit info` shows where the atoms lie")
     return selected

@@ -11,6 +11,7 @@ from sparsekit.solvers.sources import Sources
 from sparsekit.tasks.denoise.floor import FRAME_SECONDS, find_floor, measure_floor
 from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.framing import frame, overlap_add, sine_window
+from sparsekit.transforms.offset import without_offset
 from sparsekit.transforms.resolutions import Resolutions
 from sparsekit.transforms.stft import Stft
 
@@ -48,9 +49,8 @@ def by_omp(dictionary: Dictionary, rate: int, example: np.ndarray | None) -> Noi
             examples = axes.T @ resampled((example.T / peak).astype(np.float32), rate, own_rate)
         pairs = zip(axes.T @ signals, examples, strict=True)
         noise = axes @ np.array([_residual(signal, atoms, own_rate, noise) for signal, noise in pairs])
-        return (resampled(noise, own_rate, rate)[:, : len(samples)].T * np.float64(peak)).astype(
-            samples.dtype
-        )
+        found = resampled(noise, own_rate, rate)[:, : len(samples)].T * np.float64(peak)
+        return found.astype(samples.dtype) + (samples - without_offset(samples))
 
     return find
 

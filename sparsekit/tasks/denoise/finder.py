@@ -13,6 +13,7 @@ from sparsekit.tasks.denoise.plan import Plan
 from sparsekit.tasks.denoise.shrinkage import Shrinker
 from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.channels import ONE_CHANNEL, Links, find_links
+from sparsekit.transforms.offset import without_offset
 
 # What lies above a coder's bands gets one pass of shrinkage on its frames. More smoothing and a higher
 # threshold keep it from twinkling.
@@ -27,6 +28,8 @@ class Finder:
 
     def __init__(self, plan: Plan, samples: np.ndarray, own: slice, given: Sequence[Floor]) -> None:
         self._plan, self._own, settings = plan, own, plan.settings
+        centred = without_offset(samples)
+        self._offset = None if centred is samples else samples[own] - centred[own]
         self._signals, self._peak = at_unit_peak(samples)
         self._given = [floor.louder(1 / self._peak).limited() for floor in given]
         self._echoes = None
@@ -50,6 +53,8 @@ class Finder:
         if self._echoes is not None:
             noise += self._echoes[:, self._own]
         np.multiply(noise.T, out.dtype.type(self._peak), out=out)
+        if self._offset is not None:
+            out += self._offset
 
     def _by_deep_coder(self, hearing: Hearing, choice: Choice | None) -> np.ndarray:
         if choice and not choice.deep.any():
@@ -89,8 +94,10 @@ class Finder:
         around = slice(max(0, span.start - reach), span.stop + reach)
         signals = self._signals[:, around].copy()
         for signal, whole in zip(signals, self._signals, strict=True):
-            if not self._given and (found := hum.find_hum(whole, resolutions)) is not None:
-                signal -= found[around]
+            if not self._given and (found := hum.find_hum(whole, resolutions)):
+                signal -= found.samples[around]
+            if self._plan.settings.rumble:
+                signal -= hum.find_rumble(signal, resolutions)
         clean = Shrinker(resolutions, self._floors, self._links, around.start).clean(signals)
         return self._signals[:, span] - clean[:, span.start - around.start : span.stop - around.start]
 

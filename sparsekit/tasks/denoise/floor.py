@@ -18,6 +18,7 @@ STEP_FRAMES = 16  # between estimates
 _WINDOW = 80  # pairs of frames behind each estimate
 _SPREAD = 3  # estimates on each side
 REACH_STEPS = _WINDOW // STEP_FRAMES + _SPREAD + 1
+_FRAMES_IN_A_CLIP, _SHORTEST_FRAME_SECONDS = 8, 0.008
 _BAND_BINS, _BAND_SHARE = (8, 48), 0.2
 _BASS_BANDS = 4
 
@@ -31,6 +32,7 @@ _SLOPE = 1.5  # the most that a bass band's noise lies over the next band's
 _CLIFF = 5.0  # the fall over two bands that marks a cut-off
 _SHELF_BIAS = 1.2  # deviations, for having picked the lowest tiles
 _SHELF_GAIN = 1.1
+_PLATEAU_RANK, _PLATEAU_WIDTH, _PLATEAU_SHARE = 0.45, 0.15, 0.35
 _PAUSE_EXCESS = 1.1  # over the bands' lowest levels, at which a moment is no pause
 _PAUSE_NEAR = 0.15
 _PAUSE_CONTRAST = 2.25  # under the mean level, at which a pause is sure
@@ -93,9 +95,14 @@ def measure_floor(noise: np.ndarray, resolutions: Resolutions) -> Floor:
 
 
 def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
-    stft = resolutions.lasting(FRAME_SECONDS)
+    step = STEP_FRAMES * resolutions.lasting(FRAME_SECONDS).hop
+    # A short clip gets shorter frames, so as to have enough of them.
+    seconds = np.clip(
+        len(signal) / resolutions.rate / _FRAMES_IN_A_CLIP, _SHORTEST_FRAME_SECONDS, FRAME_SECONDS
+    )
+    stft = resolutions.lasting(seconds)
     power = np.square(np.abs(stft.forward(signal)))[1:-2]  # the frames at the ends are partly padding
-    step, bands = STEP_FRAMES * stft.hop, _bands(stft.bins)
+    bands = _bands(stft.bins)
     if len(power) < 8:  # too short to tell noise from signal
         return Floor(np.zeros((1, stft.bins), np.float32), step)
     pairs = pooled(power[: len(power) // 2 * 2], 2) + np.float32(1e-24)
@@ -107,14 +114,32 @@ def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
 
     estimates = np.zeros((-(-len(signal) // step), stft.bins), np.float32)
     for index, estimate in enumerate(estimates):
-        first = max(0, min((2 * index + 1) * STEP_FRAMES // 4 - _WINDOW // 2, len(tiles) - _WINDOW))
+        first = max(0, min((2 * index + 1) * step // stft.hop // 4 - _WINDOW // 2, len(tiles) - _WINDOW))
         window = first + np.flatnonzero(sounding[first : first + _WINDOW])
         if len(window) > 2:
+            window = window[_is_unfaded(between[window])]
             shelf, trusted = _shelf(levels[window], between[window], bands)
             pause = _pause(tiles, window, levels[window], shelf, bands)
             np.maximum(_SHELF_GAIN * bands.power_of(trusted), _PAUSE_GAIN * pause, out=estimate)
     # Each window finds its lowest noise, so the highest of those around a moment follows a rise promptly.
     return Floor(running(np.maximum, estimates, _SPREAD), step)
+
+
+def _is_unfaded(between: np.ndarray) -> np.ndarray:
+    """Which tiles to learn from. A fade or dithered silence lies under the noise, and would hide it.
+
+    They are known by a plateau above them: much of the time, most bands are at one level between partials.
+    Clean music has no such plateau, and its quietest moments do show how little noise there is.
+    """
+    everything = np.ones(len(between), bool)
+    usual = np.sort(between, axis=0)[int(_PLATEAU_RANK * len(between))]
+    offsets = between - usual
+    depths = np.sort(offsets, axis=1)[:, between.shape[1] // 2]
+    is_level = np.mean(np.abs(offsets) < 2 * _PLATEAU_WIDTH, axis=1) > 0.5
+    if np.mean(is_level & (np.abs(depths) < _PLATEAU_WIDTH)) < _PLATEAU_SHARE:
+        return everything
+    unfaded = running(np.minimum, depths > -2 * _PLATEAU_WIDTH, 1)
+    return unfaded if unfaded.sum() > 2 else everything
 
 
 def _shelf(levels: np.ndarray, between: np.ndarray, bands: _Bands) -> tuple[np.ndarray, np.ndarray]:

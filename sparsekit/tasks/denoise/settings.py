@@ -30,6 +30,7 @@ class Settings:
     has_noise: bool = False
     dereverb: bool = False
     delay: float | None = None
+    rumble: bool = False  # whether the general model also takes all that lies under any note
 
     def __post_init__(self) -> None:
         if problem := self._problem():

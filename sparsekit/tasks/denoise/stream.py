@@ -12,6 +12,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.tasks.denoise.models import Found, by_models
 from sparsekit.tasks.denoise.settings import AUTO, GENERAL, Settings
 from sparsekit.transforms.blocks import Recording, blended
+from sparsekit.transforms.offset import without_offset
 
 if TYPE_CHECKING:
     from sparsekit.models.dictionary import Dictionary
@@ -48,7 +49,9 @@ class Denoising:
             totals["samples"] += len(samples)
             totals["deep"] += deep_share * len(samples)
             totals["active"] += active_share * deep_share * len(samples)
-            before, after = (_energies(block, self.recording.rate) for block in (samples, clean))
+            before, after = (
+                _energies(without_offset(block), self.recording.rate) for block in (samples, clean)
+            )
             sounding = np.flatnonzero(before)
             quietest = sounding[np.argsort(before[sounding])[: len(sounding) // 10 + 1]]
             for name, energies in (("before", before), ("after", after)):

@@ -1,6 +1,6 @@
 """Say when things sound: score every frame, then join the frames that score well into events."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -15,25 +15,20 @@ from sparsekit.models.spectra import Spectra
 from sparsekit.solvers.convolutive import TINY
 from sparsekit.solvers.masking import stretch_sizes
 from sparsekit.solvers.sources import Sources, sounding
+from sparsekit.tasks.detect.timeline import OVERLAP, Event, Timeline
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretches
 from sparsekit.transforms.tracking import running_mean, runs
 
-SPEECH, OVERLAP = "speech", "overlap"
+SPEECH = "speech"
 
 _SPEECH_STRETCH_FRAMES = 2000
+LOWEST_SPEECH_RATE = 4000
+_PROMPT_SECONDS, _PROMPT_UNIT = 1.0, 8  # what is judged at once when events cannot wait, in so many frames
 _SMOOTHING_FRAMES = 2
 _FLOOR_QUANTILE = 0.15
 # The share that a source has of its own bands when it is plainly there, which scores 1.
 _PLAIN_SHARE = 0.6
-
-
-class Event(NamedTuple):
-    """In seconds."""
-
-    start: float
-    end: float
-    label: str
 
 
 class _Scoring(NamedTuple):
@@ -66,39 +61,39 @@ class Detector:
     def labels(self) -> list[str]:
         return [SPEECH] if isinstance(self.model, DeepCoder) else list(self.model)
 
-    def events(self, recording: Recording, threads: int | None) -> tuple[list[Event], float]:
-        """The events in order of their starts, and the recording's length in seconds. One pass."""
+    def events(
+        self, recording: Recording, threads: int | None, tell: Callable[[Event], None] | None = None
+    ) -> tuple[list[Event], float]:
+        """The events in order of their starts, and the recording's length in seconds. One pass.
+
+        With `tell`, little is heard ahead, and it gets each event within a few seconds of its end.
+        """
         score, hop, size, margin = self._scoring(recording)
+        ahead = margin
+        if tell:
+            unit = hop * _PROMPT_UNIT
+            size = ahead = min(size, max(1, round(_PROMPT_SECONDS * recording.rate / unit)) * unit)
 
         def scored(stretch: Stretch) -> tuple[np.ndarray, int, int]:
             samples, own, start = stretch
             scores = score(samples)[:, own.start // hop : -(-own.stop // hop)]
             return scores > self.threshold, start, start + own.stop - own.start
 
-        spans: list[list[list[float]]] = [[] for _ in self.labels]
-        length = 0
-        for heard, start, length in ordered_map(scored, stretches(recording.blocks(), size, margin), threads):
-            for found, frames in zip(spans, heard, strict=True):
+        timeline, length = Timeline(self.min_gap, self.min_duration, tell), 0
+        parts = stretches(recording.blocks(), size, margin, ahead)
+        for heard, start, length in ordered_map(scored, parts, 1 if tell else threads):
+            for label, frames in zip(self.labels, heard, strict=True):
                 edges = runs(frames)
                 places = np.where(edges < len(frames), np.maximum(start + (edges - 0.5) * hop, 0), length)
-                for first, end in (places / recording.rate).tolist():
-                    if found and first - found[-1][1] <= self.min_gap:
-                        found[-1][1] = end
-                    else:
-                        found.append([first, end])
-        events = [
-            Event(first, end, label)
-            for label, found in zip(self.labels, spans, strict=True)
-            for first, end in found
-            if end - first >= self.min_duration
-        ]
-        events += [event for event in _overlaps(events) if event.end - event.start >= self.min_duration]
-        return sorted(events), length / recording.rate
+                timeline.add(label, (places / recording.rate).tolist())
+            timeline.advance((length - hop) / recording.rate)
+        timeline.advance(inf)
+        return sorted(timeline.events), length / recording.rate
 
     def _scoring(self, recording: Recording) -> _Scoring:
         rate = recording.rate
         if isinstance(self.model, DeepCoder):
-            if rate < self.model.rate // 4:
+            if rate < LOWEST_SPEECH_RATE:
                 raise SparsekitError(f"speech cannot be told at {rate} Hz: give a dictionary of the sound")
             design, hop = self.model.design, stft_for(rate, self.model).hop
             step, margin = aligned_frames(design) * hop, margin_frames(design) * hop
@@ -131,15 +126,3 @@ def _source_scores(sources: Sources, samples: np.ndarray) -> np.ndarray:
     held, total = (running_mean(each.sum(axis=2).T, _SMOOTHING_FRAMES).T for each in (own * shares, own))
     # Frames overlap four times, so the second is the one around the first sample.
     return np.minimum(held / (total + TINY) / _PLAIN_SHARE, 1)[:, 1:]
-
-
-def _overlaps(events: list[Event]) -> Iterator[Event]:
-    """The stretches in which two or more events go on."""
-    changes = sorted(change for event in events for change in ((event.start, 1), (event.end, -1)))
-    count, since = 0, 0.0
-    for time, step in changes:
-        count += step
-        if (count, step) == (2, 1):
-            since = time
-        elif (count, step) == (1, -1):
-            yield Event(since, time, OVERLAP)

@@ -1,15 +1,18 @@
 """Find the levels at which a recording clipped, from the pile of samples that lies at its extremes."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.tasks.restore.plateaus import is_square, smeared_level
 from sparsekit.transforms.blocks import Recording, stretches
+from sparsekit.transforms.sampling import by_lottery
 
 _VALUES_KEPT, _VALUE_BITS = 1024, 20
 # How far the peaks of a tone wander, as a share of its level, when its phase was computed in float32.
 _JITTER = 1e-4
-_SAMPLES_AT_ONCE = 1 << 18
+_SAMPLES_AT_ONCE, _MOMENTS_KEPT = 1 << 18, 20
 # A sine, which lingers at its peak more than any other smooth signal, has a ratio of up to 1 / (√2 − 1).
 _PILE_RATIO = 2.5
 _FEWEST_CLIPPED = 3
@@ -27,14 +30,27 @@ class ClipLevels(NamedTuple):
 
 
 def find_clip_levels(recording: Recording) -> ClipLevels:
-    """One pass, which counts the samples at each of the most extreme values on each side of each channel."""
+    """One pass, which counts the samples at the most extreme values, and keeps the loudest moments."""
     channels = recording.channels
     tallies = [(np.zeros(0), np.zeros(0))] * (2 * channels)
-    for samples, _, _ in stretches(recording.blocks(), max(4096, _SAMPLES_AT_ONCE // channels), 0):
-        tallies = [
-            _tally(*tally, side) for tally, side in zip(tallies, [*-samples.T, *samples.T], strict=True)
-        ]
+    size = max(4096, min(recording.rate // 2, _SAMPLES_AT_ONCE // channels))
+
+    def moments() -> Iterator[tuple[float, np.ndarray]]:
+        for samples, _, _ in stretches(recording.blocks(), size, 0):
+            sides = np.concatenate([-samples.T, samples.T])
+            peaks = sides.max(axis=1)
+            for index, side in enumerate(sides):
+                if len(tallies[index][0]) < _VALUES_KEPT or peaks[index] >= tallies[index][0][0]:
+                    tallies[index] = _tally(*tallies[index], side)
+            yield float(peaks.max()), sides[channels:].copy()
+
+    loudest = by_lottery(moments(), _MOMENTS_KEPT)
+    signals = np.concatenate([np.zeros((channels, 0), np.float32), *loudest], axis=1)
     levels = np.array([_level(values[::-1], counts[::-1]) for values, counts in tallies])
+    for index, signal in enumerate([*-signals, *signals]):
+        levels[index] = smeared_level(signal) if levels[index] == np.inf else levels[index]
+        if is_square(signal, levels[index]):
+            levels[index] = np.inf
     return ClipLevels(-levels[:channels], levels[channels:])
 
 

@@ -9,32 +9,29 @@ from itertools import combinations
 
 import numpy as np
 
-_WHOLE_ROUNDS = 6
+_WHOLE_ROUNDS = 10
 _LOCAL_ROUNDS = 8
 _ALIGN_EVERY = 4
-_ALIGN_ROUNDS = 2
-_CHANCE_CORRELATION = 0.1
+_ALIGN_ROUNDS = 6
+_CHANCE_CORRELATION = 0.05
 _NEARBY_BINS = 32
 _FLOOR = np.float32(1e-4)
 _SILENCE = np.float32(1e-20)
-# Directions are nearly parallel at low frequencies, where their plain inverse would only be noise.
-_RIDGE = 1e-2
 
 
-def learn_demixing(spectrogram: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Unmix a (channels, frames, bins) STFT, starting from a guess at its (channels, sources, bins) mixing.
+def learn_demixing(spectrogram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Unmix a (channels, frames, bins) STFT into `count` sources.
+
+    It starts from each bin's principal axes. A guess at the directions does worse: echoes mislead it, and
+    where two of them coincide, rounding decides the result.
 
     Gives the (sources, channels, bins) demixing, the mixing with unit columns, and (sources, bins) powers.
     """
-    count = guess.shape[1]
     patience = 1 if count == 2 else 2  # more sources settle more slowly
     channels = np.ascontiguousarray(spectrogram.transpose(2, 0, 1))
     basis = np.linalg.eigh(channels @ channels.conj().mT)[1][:, :, -count:]
-    start = basis.conj().mT @ guess.transpose(2, 0, 1)
-    # The identity keeps the matrix invertible where the guessed directions coincide.
-    matrices = np.linalg.solve(start.conj().mT @ start + _RIDGE * np.eye(count), start.conj().mT)
-    matrices = (matrices + _RIDGE * np.eye(count)).astype(np.complex64)
-    sources = matrices @ basis.conj().mT @ channels
+    matrices = np.tile(np.eye(count, dtype=np.complex64), (len(channels), 1, 1))
+    sources = basis.conj().mT @ channels
     for _ in range(_WHOLE_ROUNDS * patience):
         _steer(sources, matrices, _whole_weights(_heard_powers(sources, matrices)))
     for index in range(_LOCAL_ROUNDS * patience):

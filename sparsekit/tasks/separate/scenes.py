@@ -21,7 +21,7 @@ from sparsekit.transforms.stft import Stft
 _PANNED_FRAME_SECONDS = 0.096
 # A frame must outlast the room's echoes, yet there must be enough frames to learn from.
 _ROOM_FRAME_SECONDS = 0.384
-_FEWEST_ROOM_FRAMES = 30  # for each source after the first
+_FEWEST_ROOM_FRAMES = 20  # for each source after the first
 # How far a source's points may stray from its direction, as a share of their distance from the next one.
 _MOST_PANNED_SPREAD = 0.02
 
@@ -57,10 +57,10 @@ class Scene:
 
 def find_scene(signals: np.ndarray, rate: int, count: int, method: str | None = None) -> Scene:
     """Find `count` sources in (channels, samples). `method` is "panned", "room", or None to choose."""
-    rng = np.random.default_rng(0)
-    points = purest_points(Stft.lasting(_PANNED_FRAME_SECONDS, rate).forward(signals), rng)
-    directions = find_directions(points, count, rng)
     if count > len(signals):
+        rng = np.random.default_rng(0)
+        points = purest_points(Stft.lasting(_PANNED_FRAME_SECONDS, rate).forward(signals), rng)
+        directions = find_directions(points, count, rng)
         misfits = np.sort([points.misfits(direction) for direction in directions], axis=0)
         blurred = np.quantile(misfits[0] / (misfits[1] + TINY), 0.25) > _MOST_PANNED_SPREAD / 2
         return _panned(directions, rate, blurred=bool(blurred))
@@ -72,7 +72,7 @@ def find_scene(signals: np.ndarray, rate: int, count: int, method: str | None = 
         _ROOM_FRAME_SECONDS,
     )
     stft = Stft.lasting(seconds, rate, 4)
-    demixing, mixing, powers = learn_demixing(stft.forward(signals), _steerings(directions, stft))
+    demixing, mixing, powers = learn_demixing(stft.forward(signals), count)
     weights = np.sqrt(powers) + TINY
     columns = [
         Points(mixing[:, index], np.arange(stft.bins), weights[index], stft.size) for index in range(count)

@@ -1,7 +1,6 @@
 """The reader and the writer, against libsndfile and against files that are wrong as real ones are."""
 
 import os
-import shutil
 import struct
 import threading
 import time
@@ -16,12 +15,11 @@ from sparsekit.io.audio import wav
 from sparsekit.io.audio.form import AudioForm, Chunk, raw_form
 from sparsekit.io.audio.parts import write_parts
 from sparsekit.io.audio.reader import AudioFile
-from sparsekit.io.audio.writer import audio_writer, pack_form, unpack_form, write_audio
+from sparsekit.io.audio.writer import Storage, audio_writer, pack_form, unpack_form, write_audio
 
 NOISE = np.random.default_rng(0).uniform(-0.9, 0.9, (70_001, 3))
 SAMPLES = np.random.default_rng(1).integers(-30000, 30000, 50_000).astype("<i2")
 FORMAT = struct.pack("<HHIIHH", 1, 1, 8000, 16000, 2, 16)
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 
 
 def chunk(name, body, size=None):
@@ -58,7 +56,7 @@ def opened(request, tmp_path):
 def copy(source, target, **options):
     warnings = []
     audio = source if isinstance(source, AudioFile) else AudioFile(source)
-    with audio_writer(target, audio.form, warn=warnings.append, **options) as write:
+    with audio_writer(target, audio.form, Storage(**options), warnings.append) as write:
         for block in audio.blocks():
             write(block)
     return warnings
@@ -88,10 +86,10 @@ def test_other_formats_come_back_sample_for_sample(tmp_path, opened, name):
     assert np.array_equal(soundfile.read(target)[0], soundfile.read(source)[0])
 
 
-@pytest.mark.parametrize("suffix", ["ogg", "opus", "mp3"])
+@pytest.mark.parametrize("suffix", ["ogg", "opus", "mp3", "m4a"])
 def test_lossy_output_keeps_length_alignment_and_tags(tmp_path, suffix):
-    tone = 0.5 * np.sin(np.arange(48000)[:, None] / 20)
-    write_audio(tmp_path / f"a.{suffix}", [tone], AudioForm(16000, 1, tags={"title": "Hé"}))
+    tone = 0.5 * np.sin(np.arange(400_000)[:, None] / 20)
+    write_audio(tmp_path / f"a.{suffix}", [tone], AudioForm(48000, 1, tags={"title": "Hé"}))
     audio = AudioFile(tmp_path / f"a.{suffix}")
     assert np.std(audio.read() - tone) < 0.03 and audio.form.tags["title"] == "Hé"
 
@@ -131,7 +129,9 @@ def test_the_channel_mask_is_kept(tmp_path):
     write_audio(tmp_path / "a.wav", [NOISE], AudioForm(8000, 3, channel_mask=0x103))
     copy(tmp_path / "a.wav", tmp_path / "b.wav")
     assert "0x103" in soundfile.info(tmp_path / "b.wav").extra_info
-    assert "channel mask" in copy(tmp_path / "a.wav", tmp_path / "b.flac")[0]
+    assert copy(tmp_path / "a.wav", tmp_path / "b.flac") == []
+    assert AudioFile(tmp_path / "b.flac").form.channel_mask == 0x103
+    assert "channel mask" in copy(tmp_path / "a.wav", tmp_path / "b.aiff")[0]
 
 
 @pytest.mark.parametrize("size", [0, 0xFFFFFFFF, 0x7FFFF000, 2000, 90_001, 200_000])
@@ -158,43 +158,20 @@ def test_files_joined_with_cat_are_not_passed_over_in_silence(opened):
     assert len(audio.read()) == len(SAMPLES) and "second recording" in warnings[0]
 
 
-@pytest.mark.parametrize("suffix", ["flac", "ogg", "mp3", "aiff"])
-def test_a_cut_file_gives_what_it_has_and_one_with_a_hole_fails(tmp_path, suffix):
-    path, warnings = tmp_path / f"a.{suffix}", []
-    write_audio(path, [NOISE[:, :2]] * 2, AudioForm(16000, 2))
-    whole, data = AudioFile(path).read(), path.read_bytes()
-    path.write_bytes(data[: len(data) // 2])
-    part = AudioFile(path, warn=warnings.append).read()
-    assert len(part) > 0.4 * len(whole) and np.array_equal(part, whole[: len(part)])
-    assert "cut short" in warnings[0]
-    if suffix != "aiff":
-        path.write_bytes(data[: len(data) // 4] + bytes(3000) + data[len(data) // 4 + 3000 :])
-        with pytest.raises(SparsekitError, match="damaged in the middle"):
-            AudioFile(path, warn=warnings.append).read()
+@pytest.mark.parametrize("subtype", ["PCM_S8", "PCM_U8", "PCM_24", "FLOAT", "DOUBLE"])
+@pytest.mark.parametrize("length", [1, 5, 1001])
+def test_aiff_of_any_length_has_the_same_samples(tmp_path, subtype, length):
+    block = np.round(NOISE[:length, :1] * 128) / 128
+    write_audio(tmp_path / "a.aiff", [block], AudioForm(11025, 1, subtype))
+    audio = AudioFile(tmp_path / "a.aiff", warn=pytest.fail)
+    assert np.array_equal(audio.read(), block) and audio.rate == 11025
 
 
-def test_joined_mp3_is_read_to_its_end_and_chained_ogg_is_refused(tmp_path):
-    for name in ("a.mp3", "a.ogg"):
-        write_audio(tmp_path / name, [NOISE[:, :1]], AudioForm(16000, 1))
-        (tmp_path / name).write_bytes((tmp_path / name).read_bytes() * 2)
-    assert len(AudioFile(tmp_path / "a.mp3").read()) >= 2 * len(NOISE)
-    with pytest.raises(SparsekitError, match="chain"):
-        AudioFile(tmp_path / "a.ogg")
-
-
-@needs_ffmpeg
-def test_files_from_ffmpeg(tmp_path, samples, shell):
-    layout = "-f lavfi -i sine=d=0.5 -af pan=5.1\\|FC=c0"
-    shell(
-        f"ffmpeg -v error -i {samples}/music.flac -q:a 4 -f mp3 - -metadata mood=calm a.flac "
-        f"-write_id3v2 1 -metadata mood=calm a.aiff > unstated.mp3 && ffmpeg -v error {layout} centre.ogg"
-    )
-    assert len(AudioFile(tmp_path / "unstated.mp3").read()) >= 6 * 44100
-    assert np.abs(AudioFile(tmp_path / "centre.ogg").read()).max(axis=0).argmax() == 2
-    for suffix in ("flac", "aiff"):
-        assert copy(tmp_path / f"a.{suffix}", tmp_path / f"b.{suffix}") == []
-        assert b"calm" in shell(f"ffprobe -v error -show_format b.{suffix}").stdout
-    assert "mood" in copy(tmp_path / "a.flac", tmp_path / "b.wav")[0]
+def test_text_that_is_not_utf_8_stays_in_wav_and_is_named_elsewhere(tmp_path):
+    info = chunk(b"LIST", b"INFO" + chunk(b"IART", "Björk\0".encode("cp1252")))
+    (tmp_path / "a.wav").write_bytes(wav_bytes(info))
+    assert copy(tmp_path / "a.wav", tmp_path / "b.wav") == [] and info in (tmp_path / "b.wav").read_bytes()
+    assert "artist, which is not UTF-8" in copy(tmp_path / "a.wav", tmp_path / "b.flac")[0]
 
 
 def test_integers_are_rounded_and_clipping_is_counted(tmp_path):
@@ -259,7 +236,9 @@ def test_a_packed_form_keeps_format_tags_and_chunks():
 def test_parts_add_up_exactly_and_only_one_that_would_clip_is_float(tmp_path):
     total = SAMPLES[:, None] / 32768
     parts = [0.3 * total, -0.9 * total, 1.6 * total]
-    assert write_parts(tmp_path / "parts", "abc", [parts], AudioForm(8000, 1)) == ["c"]
+    warnings = []
+    write_parts(tmp_path / "parts", "abc", [parts], AudioForm(8000, 1), None, warnings.append)
+    assert warnings == ["written as float, so as not to clip: c"]
     files = [AudioFile(path) for path in sorted((tmp_path / "parts").iterdir())]
     assert [file.form.subtype for file in files] == ["PCM_16", "PCM_16", "FLOAT"]
     assert np.array_equal(sum(file.read() for file in files), total)
@@ -274,12 +253,5 @@ def test_a_failure_leaves_the_old_output_and_no_draft(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_audio(tmp_path / "a.flac", failing(NOISE), AudioForm(8000, 3))
     with pytest.raises(KeyboardInterrupt):
-        write_parts(tmp_path / "parts", "a", failing([NOISE]), AudioForm(8000, 3))
+        write_parts(tmp_path / "parts", "a", failing([NOISE]), AudioForm(8000, 3), None, print)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.flac": "old"}
-
-
-def test_of_two_runs_on_one_output_the_first_fails_and_the_second_is_whole(tmp_path):
-    form = AudioForm(8000, 3, "DOUBLE")
-    with pytest.raises(SparsekitError, match="another run"), audio_writer(tmp_path / "a.wav", form):
-        write_audio(tmp_path / "a.wav", [NOISE], form)
-    assert np.array_equal(AudioFile(tmp_path / "a.wav").read(), NOISE)

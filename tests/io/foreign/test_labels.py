@@ -21,9 +21,7 @@ def test_files_as_people_save_them_give_the_same_labels(tmp_path, text):
     assert read_labels(tmp_path / "labels.txt") == LABELS
 
 
-@pytest.mark.parametrize(
-    "line", ["2\t1\tbackwards", "1\tcall", "nan\t2", "#N/A\t2", "0:01\t0:02", "1,2,call"]
-)
+@pytest.mark.parametrize("line", ["2\t1\tbackwards", "nan\t2", "#N/A\t2", "0:01\t0:02", "1,2,call"])
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "labels.txt").write_text(f"0\t1\tgood\n{line}\n")
     with pytest.raises(SparsekitError, match="line 2"):
@@ -38,3 +36,8 @@ def test_other_encodings_are_refused(tmp_path):
 
 def test_text_cannot_break_a_line():
     assert format_labels([(0, 1, "a\tb\nc")]) == "0.000000\t1.000000\ta b c\n"
+
+
+def test_a_line_with_one_time_is_a_point(tmp_path):
+    (tmp_path / "labels.txt").write_text("1.5\ta wren's call\n2\n")
+    assert read_labels(tmp_path / "labels.txt") == [(1.5, 1.5, "a wren's call"), (2, 2, "")]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import io, sparse
+from scipy.io import savemat
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.foreign.matrices import read_matrix
@@ -64,6 +65,7 @@ def test_binary_files_with_atoms_in_columns(tmp_path):
         (b"1,2\n3,(0.5)\n", r"line 2 has '\(0.5\)'"),
         (b"1,nan\n3,4\n", "NaN"),
         (b"0,1,2\n2.5,3,4\n", "could be labels or numbers"),
+        (b"1,2,3\n0.5,0.25,0.1\n", "could be labels or numbers"),
         (b"", "no numbers"),
         (PLAIN.encode("utf-16"), "UTF-16"),
         (b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "-v7"),
@@ -73,3 +75,35 @@ def test_an_unclear_file_gets_its_cause(tmp_path, data, message):
     (tmp_path / "a.csv").write_bytes(data)
     with pytest.raises(SparsekitError, match=f"a.csv: .*{message}"):
         read_matrix(tmp_path / "a.csv")
+
+
+OCTAVE = "# Created by Octave 8.4\n# name: x\n# type: matrix\n# rows: 1\n# columns: 3\n 7 8 9\n\n\n"
+OCTAVE += "# name: A\n# type: matrix\n# rows: 2\n# columns: 3\n 1 2 3\n 4 5 6\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.mat", OCTAVE),
+        ("a.txt", OCTAVE),
+        ("a.mat", "1 2 3\n4 5 6\n"),
+        ("a.mtx", "%%MatrixMarket matrix array real general\n2 3\n1\n4\n2\n5\n3\n6\n"),
+    ],
+)
+def test_text_from_octave_and_matrix_market_has_its_shape(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read_matrix(tmp_path / name, "rows").tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_a_pickle_beside_the_matrix_is_left_unread(tmp_path):
+    np.savez(tmp_path / "a.npz", D=np.eye(2, 3), meta=np.array({"seed": 1}))
+    assert read_matrix(tmp_path / "a.npz", "rows").shape == (2, 3)
+
+
+def test_a_file_that_would_crash_its_reader_only_fails(tmp_path):
+    savemat(tmp_path / "a.mat", {"D": np.eye(4, 6)})
+    data = (tmp_path / "a.mat").read_bytes()
+    for damaged in (data[:176] + b"\0" + data[177:], data[:60], b""):
+        (tmp_path / "a.mat").write_bytes(damaged)
+        with pytest.raises(SparsekitError, match=r"a\.mat: it is (damaged|empty)"):
+            read_matrix(tmp_path / "a.mat")
