@@ -100,6 +100,11 @@ class Hearing:
         traits = self.links.pool(cues.band_traits(self.spectrogram, model.design), hop)
         grouped = estimate(traits, model, self.frames)
         self.estimate = Estimate(*(self.links.spread(part) for part in grouped))
+        self.band_powers = self.links.spread(traits[:, self.frames, : model.design.bands])
+
+    def power_through(self, gains: np.ndarray) -> np.ndarray:
+        """Of each frame, through gains for its bands."""
+        return (self.band_powers * gains * gains) @ np.array(self._design.band_widths, np.float32)
 
     @property
     def known_bins(self) -> int:

@@ -42,6 +42,14 @@ class Finder:
         if not settings.is_general:
             self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
 
+    def trace(self) -> np.ndarray:
+        """What `choose` needs to know of these frames, as (frames, channels, 4)."""
+        assert self.hearing
+        kept, presence = self.hearing.estimate.kept, self.hearing.estimate.presence
+        powers = np.stack([self.hearing.power_through(gains) for gains in (kept, 1 - kept)], axis=-1)
+        trace = np.concatenate([presence, powers * np.float64(self._peak) ** 2], axis=-1)
+        return np.broadcast_to(trace, (len(self._signals), *trace.shape[1:])).swapaxes(0, 1)
+
     def write_noise(self, choice: Choice | None, out: np.ndarray) -> None:
         """Into (samples, channels). With no `choice` a deep coder does it all, and keeps only the voice."""
         if not self.hearing:

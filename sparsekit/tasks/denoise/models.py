@@ -23,7 +23,7 @@ class Found(NamedTuple):
 
     samples: np.ndarray
     noise: np.ndarray
-    deep_share: float = 0  # of the samples, that a deep coder cleaned
+    deep_share: float = 0  # of the samples, that lay near speech, or that a chosen deep coder cleaned
     active_share: float = 0  # of its coefficients
 
 
@@ -33,15 +33,6 @@ class _Heard(NamedTuple):
     samples: np.ndarray
     length: int
     finders: list[tuple[slice, Finder]]  # each with its channels
-
-    def presence(self) -> np.ndarray:
-        """(frames, channels, 2)."""
-        each = [
-            np.broadcast_to(heard, (self.samples[:, group].shape[1], *heard.shape[1:]))
-            for group, finder in self.finders
-            if finder.hearing and len(heard := finder.hearing.estimate.presence)
-        ]
-        return np.concatenate(each).swapaxes(0, 1)
 
 
 def by_models(
@@ -80,19 +71,19 @@ def _chosen(stream: Iterable[_Heard], plan: Plan) -> Iterator[tuple[_Heard, Choi
     """Hold each stretch back until all that its choice depends on has been heard, unless it may not wait."""
     hop, reach = plan.stft.hop, choice.REACH_FRAMES
     waiting: deque[tuple[_Heard, int]] = deque()
-    presence = np.empty((0, plan.channels, 2), np.float32)
-    start = end = 0  # the frames of `presence` that belong to waiting stretches
+    trace = np.empty((0, plan.channels, 4))
+    start = end = 0  # the frames of `trace` that belong to waiting stretches
     for heard in chain(stream, [None]):
         if heard:
-            latest = heard.presence()
+            latest = np.concatenate([finder.trace() for _, finder in heard.finders], axis=1)
             waiting.append((heard, len(latest)))
-            presence, end = np.concatenate([presence[:end], latest]), end + heard.length // hop
+            trace, end = np.concatenate([trace[:end], latest]), end + heard.length // hop
         while waiting and (not heard or plan.settings.delay or end - start >= waiting[0][1] + reach):
             first, frames = waiting.popleft()
-            yield first, choice.choose(presence[: start + frames + reach], slice(start, start + frames))
+            yield first, choice.choose(trace[: start + frames + reach], slice(start, start + frames))
             start += first.length // hop
             past = max(0, start - reach)
-            presence, start, end = presence[past:], start - past, end - past
+            trace, start, end = trace[past:], start - past, end - past
 
 
 def _find(work: tuple[_Heard, Choice | None]) -> Found:
@@ -103,5 +94,5 @@ def _find(work: tuple[_Heard, Choice | None]) -> Found:
     found = Found(heard.samples[: heard.length], noise)
     if not (active := [each.hearing.estimate.active.mean() for _, each in heard.finders if each.hearing]):
         return found
-    deep_share = float(chosen.deep.mean()) if chosen else 1.0
+    deep_share = float(chosen.speech.mean()) if chosen else 1.0
     return found._replace(deep_share=deep_share, active_share=float(np.mean(active)))
