@@ -51,4 +51,11 @@ for audio in clicked:
     for start in range(rate // 10, len(audio) - rate // 10, rate // 5):
         length = rng.integers(1, rate // 2000)
         audio[start : start + length] += level * rng.normal(size=length)
+crackling = []
+for clean in cleans:
+    ticks, count = np.zeros(len(clean)), 200 * len(clean) // rate
+    ticks[rng.integers(len(clean), size=count)] = rng.standard_t(3, count)
+    ticks = np.convolve(ticks, [1, 0.5, -0.7, -0.6, -0.2], "same")
+    crackling.append(clean + np.float32(ticks * clean.std() / ticks.std() / 10))
+report("crackle", cleans, crackling, "adeclick", clicks=True)
 report("clicks", cleans, clicked, "adeclick", clicks=True)

@@ -32,7 +32,8 @@ def ksvd(
     signals: ArrayLike,
     n_atoms: int,
     *,
-    sparsity: int,
+    sparsity: int | None = None,
+    max_error: float | None = None,
     iterations: int | None = None,
     seed: int = 0,
     exact: bool = False,
@@ -43,6 +44,8 @@ def ksvd(
 ) -> Learned:
     """Learn `n_atoms` unit atoms, `sparsity` of which code each row of `signals`.
 
+    With `max_error` a row gets only as many as bring the norm of its residual down to that.
+
     The result has `.atoms`, as rows, and `.errors`: the share of the signals' energy that is left at the
     start and after each iteration. `callback` gets the same after each. By default large problems get 3
     iterations and small ones up to 80. `exact` updates each atom by an SVD.
@@ -51,6 +54,7 @@ def ksvd(
         signals,
         n_atoms,
         sparsity=sparsity,
+        max_error=max_error,
         method="ksvd-exact" if exact else "ksvd",
         iterations=iterations,
         seed=seed,

@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.stored.dictionaries import AnyDictionary, as_atoms
-from sparsekit.models.rows import as_array, as_rows
+from sparsekit.models.rows import as_array, as_numbers
 from sparsekit.solvers.coder import Coder
+from sparsekit.solvers.operators import in_precision_of
 from sparsekit.solvers.table import Stop
 
 
@@ -23,6 +24,8 @@ def solve(
     min_gain: ArrayLike | None = None,
     penalty: ArrayLike | None = None,
     group_size: int = 2,
+    weights: ArrayLike | None = None,
+    ridge: float | None = None,
     threads: int | None = None,
 ) -> csr_array:
     """Code (signals, dimension) over (atoms, dimension) with any solver, giving (signals, atoms).
@@ -32,13 +35,15 @@ def solve(
     signal. Codes are float32 if the signals are, and float64 otherwise. One signal alone counts as one row,
     and `atoms` may also be a `Dictionary`, a file or a built-in name.
 
+    Signals and atoms may be complex, and the atoms a sparse matrix or a scipy `LinearOperator`. `weights`
+    multiply each atom's penalty. `ridge` is the elastic net's weight on ½‖code‖².
+
     >>> solve([[3.0, 0.1]], [[1.0, 0.0], [0.0, 1.0]], "omp", sparsity=1).toarray()
     array([[3., 0.]])
     """
-    rows = as_rows(np.atleast_2d(as_array(signals, "signals")), "signals")
-    with np.errstate(over="ignore"):
-        atoms = as_rows(as_atoms(atoms), "atoms").astype(rows.dtype, copy=False)
-    coder = Coder(atoms, solver, group_size=group_size, threads=threads)
+    rows, given = as_numbers(np.atleast_2d(as_array(signals, "signals")), "signals"), as_atoms(atoms)
+    given = in_precision_of(rows, given)
+    coder = Coder(given, solver, group_size=group_size, weights=weights, ridge=ridge, threads=threads)
     return coder.code(rows, Stop(sparsity, max_error, min_gain, penalty), threads)
 
 
@@ -79,8 +84,9 @@ def lasso(
     *,
     penalty: ArrayLike,
     nonnegative: bool = False,
+    weights: ArrayLike | None = None,
     threads: int | None = None,
 ) -> csr_array:
     """The code that minimises ½‖signal − code @ atoms‖² + penalty·‖code‖₁, for each signal."""
     solver = "nonnegative-lasso" if nonnegative else "lasso"
-    return solve(signals, atoms, solver, penalty=penalty, threads=threads)
+    return solve(signals, atoms, solver, penalty=penalty, weights=weights, threads=threads)

@@ -13,9 +13,10 @@ from sparsekit.deep.network import NUMPY, take_steps
 from sparsekit.models.deep_coder import CUES, GAINS, PRESENCE, DeepCoder, Design
 from sparsekit.transforms.channels import ONE_CHANNEL, find_links
 from sparsekit.transforms.stft import Stft
-from sparsekit.transforms.tracking import mirrored
+from sparsekit.transforms.tracking import mirrored, running, running_mean
 
 LINKED_CHANNELS = 16  # comparing every pair of more would cost more than cleaning them
+_FLOOR_FRAMES, _FLOOR_BIAS = 200, 3  # the least of so many lies this far under the mean
 STEP_FRAMES = 64  # about a second, for which the channels' links hold
 
 
@@ -100,11 +101,17 @@ class Hearing:
         traits = self.links.pool(cues.band_traits(self.spectrogram, model.design), hop)
         grouped = estimate(traits, model, self.frames)
         self.estimate = Estimate(*(self.links.spread(part) for part in grouped))
-        self.band_powers = self.links.spread(traits[:, self.frames, : model.design.bands])
+        self._powers = self.links.spread(traits[..., : model.design.bands])
 
     def power_through(self, gains: np.ndarray) -> np.ndarray:
         """Of each frame, through gains for its bands."""
-        return (self.band_powers * gains * gains) @ np.array(self._design.band_widths, np.float32)
+        return (self._powers[:, self.frames] * gains * gains) @ np.array(self._design.band_widths, np.float32)
+
+    def share_over_floor(self) -> np.ndarray:
+        """Of each band's power, what lies over the least that it has within some seconds."""
+        powers = running_mean(self._powers.swapaxes(0, 1), 2)
+        floor = _FLOOR_BIAS * running(np.minimum, running_mean(powers, 6), _FLOOR_FRAMES)
+        return (1 - floor / np.maximum(powers, floor + np.float32(1e-30)))[self.frames].swapaxes(0, 1)
 
     @property
     def known_bins(self) -> int:

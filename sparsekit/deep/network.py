@@ -3,6 +3,7 @@
 A code is an array of shape (signals, rows, places, atoms).
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsekit.models.deep_coder import CUES, Design, Grid, Link, link_name, thresholds_name
+
+_VALUES_AT_ONCE = 1 << 17
 
 Array = Any  # numpy's or torch's
 
@@ -72,14 +75,24 @@ def _added(total: Array, term: Array, arithmetic: Arithmetic) -> Array:
 
 
 def _convolve(code: np.ndarray, matrices: np.ndarray, spacing: int) -> np.ndarray:
+    """A few rows at a time, all that each hears is laid side by side in the cache, for one product."""
     times, places, inputs, outputs = matrices.shape
-    flat, shape = code.reshape(-1, inputs), (*code.shape[:3], outputs)
-    total = (flat @ matrices[times // 2, places // 2]).reshape(shape)
-    for time, place in np.ndindex(times, places):
-        later, higher = (time - times // 2) * spacing, place - places // 2
-        if later or higher:
-            heard = (flat @ matrices[time, place]).reshape(shape)
-            total[:, _without(-later), _without(-higher)] += heard[:, _without(later), _without(higher)]
+    signals, rows, width = code.shape[:3]
+    if times == places == 1:
+        return code.reshape(-1, inputs) @ matrices[0, 0]
+    count = max(1, _VALUES_AT_ONCE // (width * times * places * inputs))
+    total = np.empty((signals, rows, width, outputs), np.result_type(code, matrices))
+    beside = np.zeros((min(count, rows), width, times, places, inputs), code.dtype)
+    for signal, first in itertools.product(range(signals), range(0, rows, count)):
+        some = beside[: rows - first]
+        for time, place in itertools.product(range(times), range(places)):
+            start, higher = first + (time - times // 2) * spacing, place - places // 2
+            heard = code[signal, max(0, start) : max(0, start + len(some)), _without(higher)]
+            if len(heard) < len(some):
+                some[:, :, time, place] = 0
+            some[max(0, -start) :][: len(heard), _without(-higher), time, place] = heard
+        out = total[signal, first : first + count].reshape(-1, outputs)
+        np.matmul(some.reshape(len(out), -1), matrices.reshape(-1, outputs), out=out)
     return total
 
 

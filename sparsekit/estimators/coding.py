@@ -12,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sparsekit.api.learning import ksvd
 from sparsekit.api.solvers import solve
 from sparsekit.errors import SparsekitError
+from sparsekit.learn.incoherence import limit_coherence
+from sparsekit.learn.online import RunningSums
 from sparsekit.solvers.table import find_solver
 from sparsekit.transforms.builtin import builtin_atoms
 
 FLOATS = [np.float64, np.float32]
+_MEMORY_PER_USE = 0.99  # in online learning, an atom rests on about its last hundred uses
 
 
 def seed_of(random_state: Any) -> int:
@@ -62,6 +65,7 @@ class KSVD(_Transformer):
         n_atoms: int | None = None,
         *,
         sparsity: int | None = None,
+        max_error: float | None = None,
         iterations: int | None = None,
         exact: bool = False,
         max_coherence: float | None = None,
@@ -69,14 +73,16 @@ class KSVD(_Transformer):
         threads: int | None = None,
     ) -> None:
         self.n_atoms, self.sparsity, self.iterations, self.exact = n_atoms, sparsity, iterations, exact
+        self.max_error = max_error
         self.max_coherence, self.random_state, self.threads = max_coherence, random_state, threads
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         signals = validate_data(self, X, dtype=FLOATS)
+        self._sums: RunningSums | None = None
         self.components_, self.errors_, _ = ksvd(
             signals,
             self.n_features_in_ if self.n_atoms is None else self.n_atoms,
-            sparsity=self._sparsity(),
+            **self._limits(),
             iterations=self.iterations,
             seed=seed_of(self.random_state),
             exact=self.exact,
@@ -85,8 +91,26 @@ class KSVD(_Transformer):
         )
         return self
 
+    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn from one more batch, in memory that does not grow. The first is learned from as by `fit`."""
+        if not hasattr(self, "components_"):
+            return self.fit(X)
+        signals, codes = self._signals(X), self.transform(X)
+        if self._sums is None:
+            self._sums = RunningSums(self.components_, float(np.mean(np.vecdot(signals, signals))))
+        self._sums.learn_from(signals, codes, _MEMORY_PER_USE ** (codes.nnz / codes.shape[1]))
+        self.components_ = self._sums.atoms.copy()
+        if self.max_coherence is not None:
+            rng = np.random.default_rng(seed_of(self.random_state))
+            self.components_ = limit_coherence(self.components_, self.max_coherence, rng)
+        return self
+
     def transform(self, X: ArrayLike) -> csr_array:
-        return solve(self._signals(X), self.components_, sparsity=self._sparsity(), threads=self.threads)
+        return solve(self._signals(X), self.components_, **self._limits(), threads=self.threads)
+
+    def _limits(self) -> dict[str, Any]:
+        sparsity = self._sparsity() if self.max_error is None else self.sparsity
+        return {"sparsity": sparsity, "max_error": self.max_error}
 
 
 class SparseCoder(_Transformer):

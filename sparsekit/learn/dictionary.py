@@ -16,7 +16,7 @@ from sparsekit.learn.waveforms import Learned, default_iterations, learn_atoms
 from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import Spectra
-from sparsekit.solvers.coder import whole_number
+from sparsekit.solvers.limits import whole_number
 from sparsekit.transforms.bands import LOWEST_RATE
 from sparsekit.transforms.blocks import Recording
 from sparsekit.transforms.excerpts import Sample, Spans, sample_excerpts

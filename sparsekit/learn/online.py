@@ -5,6 +5,7 @@ one pass of block coordinate descent on them. A round is one pass over the signa
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sparsekit.learn.round import Round
 from sparsekit.solvers.coder import Coder
@@ -17,16 +18,31 @@ PENALTY = 1.2
 INERTIA = 2.0
 
 
+class RunningSums:
+    """All that the batches so far say of the `atoms`, which `learn_from` moves."""
+
+    def __init__(self, atoms: np.ndarray, mean_energy: float) -> None:
+        self.atoms, inertia = atoms.copy(), INERTIA * mean_energy
+        self._together, self._targets = inertia * np.eye(len(atoms), dtype=atoms.dtype), inertia * atoms
+
+    def learn_from(self, signals: np.ndarray, codes: csr_array, memory: float = 1) -> None:
+        """Earlier batches count for `memory` times what they did, since worse atoms coded them."""
+        self._together = memory * self._together + (codes.T @ codes).toarray()
+        self._targets = memory * self._targets + codes.T @ signals
+        for index, shared in enumerate(self._together):
+            if shared[index] > np.finfo(shared.dtype).tiny:
+                atom = self.atoms[index] + (self._targets[index] - shared @ self.atoms) / shared[index]
+                self.atoms[index] = atom / np.linalg.norm(atom)
+
+
 def online(state: Round) -> np.ndarray:
-    atoms, norms = state.atoms.copy(), np.linalg.norm(state.signals, axis=1)
-    inertia = INERTIA * np.mean(norms**2)
-    together, targets = inertia * np.eye(len(atoms), dtype=atoms.dtype), inertia * atoms
+    norms = np.linalg.norm(state.signals, axis=1)
+    sums = RunningSums(state.atoms, float(np.mean(norms**2)))
     for batch in np.array_split(state.rng.permutation(len(norms)), -(-len(norms) // BATCH_SIGNALS)):
-        signals, stop = state.signals[batch], Stop(penalty=PENALTY / atoms.shape[1] ** 0.5 * norms[batch])
-        codes = Coder(atoms, "lasso", threads=state.threads).code(signals, stop, state.threads)
-        together += (codes.T @ codes).toarray()
-        targets += codes.T @ signals
-        for index, shared in enumerate(together):
-            atom = atoms[index] + (targets[index] - shared @ atoms) / shared[index]
-            atoms[index] = atom / np.linalg.norm(atom)
-    return atoms
+        signals, stop = (
+            state.signals[batch],
+            Stop(penalty=PENALTY / state.atoms.shape[1] ** 0.5 * norms[batch]),
+        )
+        coder = Coder(sums.atoms, "lasso", threads=state.threads)
+        sums.learn_from(signals, coder.code(signals, stop, state.threads, lambda message: None))
+    return sums.atoms

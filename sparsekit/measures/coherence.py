@@ -1,6 +1,7 @@
 """The report on a dictionary, as plain numbers, lists and dicts. Atoms are counted from 0."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -153,9 +154,7 @@ def _cross_figures(unit: UnitAtoms, other: UnitAtoms, threads: int | None) -> Re
     }
 
 
-def _asked_figures(
-    unit: UnitAtoms, rank: int, asked: Questions, threads: int | None, advance: Callable[[float], None]
-) -> Report:
+def _asked_figures(unit: UnitAtoms, rank: int, asked: Questions, threads: int | None) -> Report:
     figures: Report = {}
     rule = "order-recursive" if asked.omp == "omp" else "textbook"
     if asked.against is not None:
@@ -166,13 +165,17 @@ def _asked_figures(
     if asked.supports is not None:
         supports = map(unit.places, asked.supports)
         figures["code"] = recovery.over_supports(unit.rows, supports, asked.tolerance, threads)
+    # Each may take this share of the time, and the searches get what is left.
+    seconds = asked.time_limit * (0.8 if bool(asked.trials) != (asked.frames is not None) else 0.4)
     if asked.trials:
         rows = recovery.recovery_trials(
-            unit.rows, rank, asked.trials, asked.omp, asked.seed, threads, advance
+            unit.rows, rank, asked.trials, asked.omp, asked.seed, threads, time.monotonic() + seconds
         )
         figures["trials"] = {"count": asked.trials, "omp_rule": rule, "recovered": rows}
     if asked.frames is not None:
-        rows = recovery.error_by_sparsity(unit.rows, asked.frames, asked.omp, threads)
+        rows = recovery.error_by_sparsity(
+            unit.rows, asked.frames, asked.omp, threads, time.monotonic() + seconds
+        )
         figures["on"] = {"frames": len(asked.frames), "omp_rule": rule, "errors": rows}
     return figures
 
@@ -188,10 +191,15 @@ def report(
         rows, dimension = unit.rows, unit.rows.shape[1]
         values = singular_values(rows, asked.tolerance)
         rank = int(np.count_nonzero(values >= asked.tolerance))
-        extras = _asked_figures(unit, rank, asked, threads, advance)
+        began = time.monotonic()
+        extras = _asked_figures(unit, rank, asked, threads)
+        spent = time.monotonic() - began if asked.trials or asked.frames is not None else 0
         survey = gram.survey(unit.quick, threads)
         figures = _coherence_figures(unit, survey, asked.tolerance)
-        cumulative, clock = _safe_cumulative(survey, dimension), Clock(asked.time_limit, advance)
+        cumulative, clock = (
+            _safe_cumulative(survey, dimension),
+            Clock(max(0, asked.time_limit - spent), advance),
+        )
         mutual = figures["mutual_coherence"]
         constants = isometry(rows, survey.nearest, cumulative, mutual, asked.max_sparsity, clock)
         if unit.zeros:

@@ -1,6 +1,7 @@
 """When sparse codes can be recovered: what is guaranteed, and what happens in trials and on real frames."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +69,6 @@ def _sparsities(most: int, growth: float) -> Iterator[int]:
         sparsity = max(sparsity + 1, round(sparsity * growth))
 
 
-def _real(atoms: np.ndarray) -> np.ndarray:
-    if np.iscomplexobj(atoms):
-        raise SparsekitError("the atoms are complex, and the solvers are not: leave out `trials` and `on`")
-    return atoms
-
-
 def recovery_trials(
     atoms: np.ndarray,
     rank: int,
@@ -81,50 +76,60 @@ def recovery_trials(
     omp: str,
     seed: int,
     threads: int | None,
-    advance: Callable[[float], None],
+    deadline: float,
 ) -> list[dict[str, float]]:
-    """The share of random codes, with Gaussian values, that each solver gets back, until both always fail."""
+    """The share of random codes, with Gaussian values, that each solver gets back, until both always fail.
+
+    At the `deadline`, on the monotonic clock, it ends with the sparsities that it has: at least one.
+    """
     from sparsekit.solvers.coder import Coder
     from sparsekit.solvers.table import Stop
 
     coders = {
-        "omp": Coder(_real(atoms), omp, threads=threads),
+        "omp": Coder(atoms, omp, threads=threads),
         "basis_pursuit": Coder(atoms, "bp", threads=threads),
     }
-    step = max(1, _MOST_TRIAL_VALUES // len(atoms))
+    step = int(np.clip(_MOST_TRIAL_VALUES // atoms.size, 1, 64))  # few enough to look at the clock often
     rows: list[dict[str, float]] = []
     for sparsity in _sparsities(rank, 1.4):
         rng, wins = np.random.default_rng([seed, sparsity]), dict.fromkeys(coders, 0)
         for start in range(0, trials, step):
-            codes = np.zeros((min(step, trials - start), len(atoms)))
-            codes[:, :sparsity] = rng.standard_normal((len(codes), sparsity))
+            if rows and time.monotonic() > deadline:
+                return rows
+            codes = np.zeros((min(step, trials - start), len(atoms)), atoms.dtype)
+            values = rng.standard_normal((2, len(codes), sparsity))
+            codes[:, :sparsity] = values[0] + 1j * values[1] if np.iscomplexobj(atoms) else values[0]
             codes = rng.permuted(codes, axis=1)
             signals = codes @ atoms
             exact = _EXACT_FIT * np.linalg.norm(signals, axis=1)
             for name, coder in coders.items():
                 found = coder.code(
-                    signals, Stop(sparsity) if name == "omp" else Stop(max_error=exact), threads
+                    signals,
+                    Stop(sparsity) if name == "omp" else Stop(max_error=exact),
+                    threads,
+                    lambda message: None,
                 )
                 errors = np.linalg.norm(found.toarray() - codes, axis=1) / np.linalg.norm(codes, axis=1)
                 wins[name] += int(np.count_nonzero(errors < _RECOVERED))
         rows.append({"sparsity": sparsity, **{name: count / trials for name, count in wins.items()}})
-        advance(1 - max(wins.values()) / trials)
         if not any(wins.values()):
             break
     return rows
 
 
 def error_by_sparsity(
-    atoms: np.ndarray, frames: np.ndarray, omp: str, threads: int | None
+    atoms: np.ndarray, frames: np.ndarray, omp: str, threads: int | None, deadline: float
 ) -> list[dict[str, float]]:
     """The SNR over all the frames when each gets 1, 2, 4 and more atoms, up to half its samples."""
     from sparsekit.solvers.coder import Coder
     from sparsekit.solvers.table import Stop
 
-    coder, frames = Coder(_real(atoms), omp, threads=threads), frames.astype(float)
-    rows = []
+    coder, frames = Coder(atoms, omp, threads=threads), frames.astype(float)
+    rows: list[dict[str, float]] = []
     for sparsity in _sparsities(min(max(1, atoms.shape[1] // 2), len(atoms), 128), 2):
         residual = frames - coder.code(frames, Stop(sparsity), threads) @ atoms
-        error = max(np.sum(residual**2) / np.sum(frames**2), np.finfo(float).eps ** 2)
+        error = max(np.sum(np.abs(residual) ** 2) / np.sum(frames**2), np.finfo(float).eps ** 2)
         rows.append({"sparsity": sparsity, "snr_db": float(-10 * np.log10(error))})
+        if time.monotonic() > deadline:
+            break
     return rows

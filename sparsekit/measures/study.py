@@ -47,9 +47,6 @@ class Study:
         if recordings is not None:
             asked = replace(asked, frames=frames_for(dictionary, atoms, recordings, asked.seed))
         unit = UnitAtoms(atoms)
-        if unit.rows.dtype.kind == "c" and (asked.trials or recordings is not None):
-            warn("its atoms are complex, and the solvers are not, so --trials and --on are left out")
-            asked = replace(asked, trials=0, frames=None)
         figures = report(unit, asked, threads, advance)
         if unit.normalised:
             warn("its atoms do not have unit norm, and were normalised for this report")

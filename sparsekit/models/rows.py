@@ -21,6 +21,15 @@ def as_rows(matrix: ArrayLike, name: str) -> np.ndarray:
     return rows if rows.dtype == np.float32 else rows.astype(float, copy=False)
 
 
+def as_numbers(matrix: ArrayLike, name: str) -> np.ndarray:
+    """As `as_rows`, for a matrix that may also be complex."""
+    rows = as_array(matrix, name)
+    if rows.dtype.kind != "c":
+        return as_rows(rows, name)
+    as_rows(rows.real, name)
+    return rows if rows.dtype == np.complex64 else rows.astype(complex, copy=False)
+
+
 def unit_rows(rows: np.ndarray, name: str = "atoms") -> tuple[np.ndarray, np.ndarray]:
     """Real or complex rows scaled to unit norm, and their norms in float64. Zero rows stay zero."""
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,154 +1,163 @@
 """A dictionary made ready once, to code any number of signals with any solver."""
 
-from functools import cached_property
+import math
+import warnings
+from collections.abc import Callable
+from functools import cached_property, partial
 from importlib import import_module
-from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
-from sparsekit.errors import SparsekitError
-from sparsekit.models.rows import as_rows, unit_rows
-from sparsekit.solvers.lanes import WIDTH, aligned
-from sparsekit.solvers.steps import Problem, compress
-from sparsekit.solvers.table import Stop, check_stop, find_solver
+from sparsekit.errors import SparsekitError, Warn
+from sparsekit.models.rows import as_numbers
+from sparsekit.solvers.gram_solving import GramSolving
+from sparsekit.solvers.limits import UNLIMITED, Limits, whole_number
+from sparsekit.solvers.operators import Operator, as_atoms
+from sparsekit.solvers.promise import Attempt, Promise
+from sparsekit.solvers.table import GROUPS, L1, NONNEGATIVE, SOLVERS, Stop, check_stop, find_solver
 from sparsekit.threads import ordered_map
 
-MOST_GRAM_BYTES = 256 << 20
 # Enough signals for BLAS to run at full speed, and few enough for their correlations to stay in the cache.
 BATCH_CORRELATIONS = 1 << 19
-GRAM_BLOCK = 256
-# In units of the precision's epsilon: the rounding in a correlation, in the running squared error, and in an
-# atom's squared norm outside a span, which is the difference of many larger terms.
-CORRELATION_ROUNDING, ERROR_ROUNDING, SPAN_ROUNDING = 16, 8, 512
-# A residual may be longer than `max_error` by this share, which is under 0.001 dB.
-ERROR_TOLERANCE = 1e-4
-UNLIMITED = np.iinfo(np.int32).max
+USUAL_RIDGE = 0.01  # of the elastic net
+_MOST_RIDGED_ATOMS = 4096  # more would take too much memory to be given a sample each
+# What is tried on a code that breaks the promise, after float64: for a LASSO another factorisation, and then
+# these ridges, against atoms of unit norm, which hold the values down.
+_CAREFUL_LASSOS = {L1: "careful_lasso:lasso", NONNEGATIVE: "careful_lasso:nonnegative_lasso"}
+_CAREFUL_RIDGES = (1e-11, 1e-8, 1e-5, 1e-2)
 
 
 class Coder:
     """Codes signals over `atoms`, which need not have unit norm. Threads may share one.
 
-    Codes have the atoms' precision. `group_size` is the number of neighbouring atoms that the group LASSO
-    keeps or drops together. With `double` the work is done in float64 whatever the atoms are.
+    The atoms are the rows of a real or complex matrix, a sparse one, or a `LinearOperator`. Codes have their
+    precision. `group_size` counts the neighbouring atoms that the group LASSO keeps or drops together, or the
+    neighbouring signals that simultaneous OMP gives one support. `weights` multiply each atom's penalty, and
+    `ridge` is the elastic net's. With `double` the work is done in float64 whatever the atoms are.
     """
 
     def __init__(
         self,
-        atoms: ArrayLike,
+        atoms: Any,
         solver: str = "omp",
         *,
         group_size: int = 2,
+        weights: ArrayLike | None = None,
+        ridge: float | None = None,
         threads: int | None = 1,
         double: bool = False,
     ) -> None:
-        self.atoms, self.solver = as_rows(atoms, "atoms"), solver
-        if not len(self.atoms):
+        self.atoms, self.solver, self._entry = as_atoms(atoms), solver, find_solver(solver)
+        if not self.atoms.shape[0]:
             raise SparsekitError("the dictionary has no atoms: give at least one")
         self._group_size = min(whole_number(group_size, "group_size"), UNLIMITED)
-        entry = find_solver(solver)
-        module, name = entry.function.split(":")
-        self._solve = getattr(import_module(f"sparsekit.solvers.{module}"), name)
+        self._weights, self._ridge = self._checked_weights(weights), self._checked_ridge(ridge)
+        self._promise = Promise(self.atoms, self._entry.convex, self._group_size, self._weights, self._ridge)
+        self._quick: GramSolving | None = None
+        is_real_matrix = isinstance(self.atoms, np.ndarray) and self.atoms.dtype.kind == "f"
+        if (
+            is_real_matrix
+            and self._entry.function
+            and not (self._ridge and len(self.atoms) > _MOST_RIDGED_ATOMS)
+        ):
+            self._quick = self._by_gram(self._entry.function, double, 0, threads)
+        self._careful: dict[tuple[str, float], GramSolving] = {}
 
-        padded = np.pad(self.atoms, ((0, -len(self.atoms) % WIDTH), (0, 0)))
-        self._unit, norms = unit_rows(padded.astype(float) if double or entry.double else padded, "atoms")
-        self._scales = 1 / np.where(norms > 0, norms, norms.max() or 1)
-        self._gram = _gram(self._unit, threads)
-
-    def code(self, signals: ArrayLike, stop: Stop, threads: int | None = 1) -> csr_array:
+    def code(
+        self, signals: ArrayLike, stop: Stop, threads: int | None = 1, warn: Warn = warnings.warn
+    ) -> csr_array:
         """(signals, dimension) to codes of shape (signals, atoms), with `signals ≈ codes @ atoms`."""
         check_stop(self.solver, stop)
-        rows = as_rows(signals, "signals")
+        rows = as_numbers(signals, "signals")
         if rows.shape[1] != self.atoms.shape[1]:
             raise SparsekitError(
                 f"the signals have {rows.shape[1]} samples and the atoms {self.atoms.shape[1]}: "
                 "both must be rows of one length"
             )
-        sparsity = min(
-            whole_number(UNLIMITED if stop.sparsity is None else stop.sparsity, "sparsity"), UNLIMITED
-        )
-        limits = np.array([_per_signal(getattr(stop, rule), rule, len(rows)) for rule in Stop._fields[1:]])
-        size = max(WIDTH, BATCH_CORRELATIONS // max(self._unit.shape))
+        limits, size = Limits.of(stop, len(rows)), max(16, BATCH_CORRELATIONS // max(self.atoms.shape))
+        if self.solver == "somp":
+            size = -(-size // self._group_size) * self._group_size
+        attempts = self._attempts(rows.dtype.kind == "c", stop)
 
-        def code_batch(start: int) -> csr_array:
-            batch = rows[start : start + size], sparsity, limits[:, start : start + size]
-            return self._mend(self._code(*batch), *batch)
+        def code_batch(start: int) -> tuple[csr_array, int]:
+            batch = slice(start, start + size)
+            return self._promise.kept(attempts, rows[batch], limits.for_signals(batch))
 
-        return vstack(list(ordered_map(code_batch, range(0, max(len(rows), 1), size), threads)), "csr")
-
-    def _code(self, rows: np.ndarray, sparsity: int, limits: np.ndarray) -> csr_array:
-        dtype, (errors, gains, penalties) = self._unit.dtype, limits
-        signals, norms = unit_rows(rows.astype(np.result_type(rows, dtype), copy=False), "signals")
-        signals = signals.astype(dtype, copy=False)
-        # One allocation, which the allocator keeps for the next batch. Two, it would give back each time.
-        correlations, codes = np.split(aligned((2 * len(rows), len(self._unit)), dtype), 2)
-        codes.fill(0)
-        divisors, epsilon = np.where(norms > 0, norms, 1), float(np.finfo(dtype).eps)
-        with np.errstate(over="ignore"):
-            # Without a goal, rounding in the running error must not end a code early.
-            goals = np.where(errors > 0, (errors / divisors) ** 2 - ERROR_ROUNDING * epsilon, -np.inf)
-            problem = Problem(
-                atoms=self._unit,
-                gram=self._gram if len(self._gram) else aligned((1, len(self._unit)), dtype),
-                costs=self._scales,
-                signals=signals,
-                correlations=np.matmul(signals, self._unit.T, out=correlations),
-                sparsity=sparsity,
-                goals=np.where(errors < norms, goals, 1.0),
-                min_gains=gains / divisors / divisors,
-                penalties=penalties / divisors,
-                group_size=self._group_size,
-                noise=CORRELATION_ROUNDING * float(np.finfo(self.atoms.dtype).eps),
-                dependent=SPAN_ROUNDING * epsilon,
-                codes=codes,
+        codes, unsure = zip(*ordered_map(code_batch, range(0, max(len(rows), 1), size), threads), strict=True)
+        if sum(unsure):
+            warn(
+                f"on these nearly dependent atoms {self.solver} did not reach every signal's best code, "
+                "and gave the nearest that it found: raise the penalty, or thin out the dictionary"
             )
-        self._solve(problem)
-        values, columns = codes.reshape(-1), correlations.reshape(-1).view(np.int32)
-        starts = compress(codes, norms, self._scales, columns)
-        entries = values[: starts[-1]].astype(self.atoms.dtype), columns[: starts[-1]].copy(), starts
-        return csr_array(entries, (len(rows), len(self.atoms)))
+        return vstack(codes, "csr")
 
-    def _mend(self, codes: csr_array, rows: np.ndarray, sparsity: int, limits: np.ndarray) -> csr_array:
-        """Among coherent atoms float32 can miss `max_error`. The signals where it did get float64."""
-        errors, gains, penalties = limits
-        promised = (errors > 0) & (gains == 0) & (penalties == 0) & (np.diff(codes.indptr) < sparsity)
-        if self._unit.dtype == np.float64 or not promised.any():
-            return codes
-        missed = promised & (unit_rows(rows - codes @ self.atoms)[1] > errors * (1 + ERROR_TOLERANCE))
-        if not missed.any():
-            return codes
-        both = vstack([codes, self._in_double._code(rows[missed], sparsity, limits[:, missed])], "csr")
-        return both[np.where(missed, len(rows) + np.cumsum(missed) - 1, np.arange(len(rows)))]
+    def _attempts(self, is_complex: bool, stop: Stop) -> list[Attempt]:
+        """The ways to solve, each more careful than the last."""
+        if self._quick and not is_complex and (own := self._entry.function):
+            ways = [(own, 0.0)] if self.atoms.dtype == np.float32 and not self._entry.double else []
+            if self._entry.convex in _CAREFUL_LASSOS and stop.penalty is not None and not _has_limit(stop):
+                ways.append((_CAREFUL_LASSOS[self._entry.convex], 0.0))
+            ways += [(own, ridge) for ridge in _CAREFUL_RIDGES if len(self.atoms) <= _MOST_RIDGED_ATOMS]
+            return [self._quick.code, *(partial(self._carefully, way) for way in ways)]
+        if not self._entry.general:
+            able = ", ".join(name for name, entry in SOLVERS.items() if entry.general)
+            raise SparsekitError(
+                f"{self.solver} takes only a real, dense matrix and real signals: choose from {able}"
+            )
+        solve, operator = _load(self._entry.general), self._operator
+        return [lambda rows, limits: operator.solved(solve, rows, limits)]
+
+    def _carefully(self, way: tuple[str, float], rows: np.ndarray, limits: Limits) -> csr_array:
+        if way not in self._careful:
+            self._careful[way] = self._by_gram(way[0], True, way[1], 1)
+        return self._careful[way].code(rows, limits)
+
+    def _by_gram(self, function: str, double: bool, extra_ridge: float, threads: int | None) -> GramSolving:
+        return GramSolving(
+            self.atoms,
+            _load(function),
+            double=double or self._entry.double,
+            group_size=self._group_size,
+            weights=self._weights,
+            ridge=self._ridge + extra_ridge * self._promise.norms**2 if extra_ridge else self._ridge,
+            threads=threads,
+        )
 
     @cached_property
-    def _in_double(self) -> "Coder":
-        return Coder(self.atoms, self.solver, double=True)
+    def _operator(self) -> Operator:
+        return Operator(self.atoms, self._weights, self._ridge, self._group_size)
+
+    def _checked_weights(self, weights: ArrayLike | None) -> np.ndarray | None:
+        if weights is None:
+            return None
+        if self._entry.convex in (None, GROUPS):
+            raise SparsekitError(f"the {self.solver} solver takes no weights: they are for an ℓ1 penalty")
+        values, count = np.asarray(weights), self.atoms.shape[0]
+        if (
+            values.dtype.kind not in "fiu"
+            or values.shape != (count,)
+            or not np.all((values > 0) & (values < np.inf))
+        ):
+            raise SparsekitError(f"the weights must be {count} finite numbers above 0, one for each atom")
+        return values.astype(float)
+
+    def _checked_ridge(self, ridge: float | None) -> float:
+        if self.solver != "elastic-net":
+            if ridge is not None:
+                raise SparsekitError(f"the {self.solver} solver takes no ridge: that is for elastic-net")
+            return 0.0
+        if ridge is not None and not 0 <= ridge < math.inf:
+            raise SparsekitError(f"the ridge must be 0 or more, not {ridge}")
+        return USUAL_RIDGE if ridge is None else float(ridge)
 
 
-def whole_number(value: object, name: str, least: int = 1) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise SparsekitError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
+def _has_limit(stop: Stop) -> bool:
+    return stop.sparsity is not None or stop.max_error is not None
 
 
-def _per_signal(limit: ArrayLike | None, name: str, count: int) -> np.ndarray:
-    values = np.asarray(0 if limit is None else limit)
-    if values.dtype.kind not in "fiu" or values.shape not in ((), (count,)):
-        raise SparsekitError(f"{name} must be one number, or one for each of the {count} signals")
-    if not (values >= 0).all():
-        raise SparsekitError(f"{name} must be 0 or more, not {values.min()}")
-    return np.broadcast_to(values.astype(float), count)
-
-
-def _gram(atoms: np.ndarray, threads: int | None) -> np.ndarray:
-    count = len(atoms)
-    gram = aligned((count if count**2 * atoms.itemsize <= MOST_GRAM_BYTES else 0, count), atoms.dtype)
-
-    def fill(start: int) -> None:
-        end = start + GRAM_BLOCK
-        np.matmul(atoms[start:end], atoms[start:].T, out=gram[start:end, start:])
-        gram[end:, start:end] = gram[start:end, end:].T
-
-    list(ordered_map(fill, range(0, len(gram), GRAM_BLOCK), threads))
-    return gram
+def _load(function: str) -> Callable[..., Any]:
+    module, name = function.split(":")
+    return getattr(import_module(f"sparsekit.solvers.{module}"), name)

@@ -40,11 +40,13 @@ def gradient_pursuit(problem: Problem) -> None:
                 slope = correlations[chosen[place]]
                 direction[place] = slope + carried * direction[place]
                 subtract(falls, problem.gram[gram_row(atoms, problem.gram, chosen[place])], -slope)
-            descent = curvature = 0.0
+            descent = curvature = length = 0.0
             for place in range(used):
                 descent += direction[place] * correlations[chosen[place]]
                 curvature += direction[place] * falls[chosen[place]]
-            if not curvature > 0:
+                length += direction[place] ** 2
+            # Along a direction in which the atoms all but cancel, the curvature is only rounding.
+            if not curvature > problem.dependent * length:
                 break
             for place in range(used):
                 code[chosen[place]] += descent / curvature * direction[place]

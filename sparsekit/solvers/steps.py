@@ -32,11 +32,6 @@ class Problem(NamedTuple):
     codes: np.ndarray  # (signals, atoms), zeros
 
 
-def gram_rows(problem: Problem, atoms: np.ndarray) -> np.ndarray:
-    """Some atoms' inner products with all of them, for solvers that are written in numpy."""
-    return problem.gram[atoms] if len(problem.gram) > 1 else problem.atoms[atoms] @ problem.atoms.T
-
-
 @kernel
 def gram_row(atoms: np.ndarray, gram: np.ndarray, atom: int) -> int:
     """The row of `gram` that has an atom's inner products. If it has only one, they are worked out there."""

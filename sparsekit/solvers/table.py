@@ -18,27 +18,58 @@ class Stop(NamedTuple):
 
 
 class Solver(NamedTuple):
-    function: str  # module:name, within this package
+    """Functions are module:name, within this package.
+
+    `function` takes a `Problem`: real atoms with their Gram matrix. `general` takes an `Operator`, and serves
+    complex numbers and atoms that have no matrix. A solver has one or both.
+    """
+
+    function: str | None
     summary: str
     stops: tuple[str, ...]
     double: bool = False  # whether it works in float64 whatever it is given
     exact: bool = False  # whether it may be given no rule, and then fits the signal exactly
+    general: str | None = None
+    convex: str | None = None  # the penalty whose optimality conditions its answers are held to
 
 
 _GREEDY, _SPARSITY, _PENALTY = ("sparsity", "max_error", "min_gain"), ("sparsity",), ("penalty",)
+L1, NONNEGATIVE, GROUPS = "ℓ1", "non-negative", "groups"
 
 SOLVERS = {
-    "omp": Solver("omp:omp", "orthogonal matching pursuit, order-recursive", _GREEDY),
-    "omp-textbook": Solver("omp:textbook_omp", "orthogonal matching pursuit, by correlation", _GREEDY),
-    "mp": Solver("mp:mp", "matching pursuit", _GREEDY),
+    "omp": Solver(
+        "omp:omp", "orthogonal matching pursuit, order-recursive", _GREEDY, general="simultaneous:omp"
+    ),
+    "omp-textbook": Solver(
+        "omp:textbook_omp",
+        "orthogonal matching pursuit, by correlation",
+        _GREEDY,
+        general="simultaneous:textbook_omp",
+    ),
+    "somp": Solver(None, "simultaneous OMP, for neighbouring signals", _GREEDY, general="simultaneous:somp"),
+    "mp": Solver("mp:mp", "matching pursuit", _GREEDY, general="mp:general_mp"),
     "gp": Solver("gradient_pursuit:gradient_pursuit", "gradient pursuit", _GREEDY),
     "sp": Solver("subspace_pursuit:subspace_pursuit", "subspace pursuit", _SPARSITY, double=True),
     "cosamp": Solver("subspace_pursuit:cosamp", "compressive sampling pursuit", _SPARSITY, double=True),
-    "lasso": Solver("lasso:lasso", "LASSO", _PENALTY),
-    "nonnegative-lasso": Solver("lasso:nonnegative_lasso", "LASSO with no negative values", _PENALTY),
-    "lars": Solver("lars:lars", "the LASSO's path", ("sparsity", "max_error", "penalty")),
-    "bp": Solver("lars:lars", "basis pursuit", ("max_error",), double=True, exact=True),
-    "group-lasso": Solver("group_lasso:group_lasso", "LASSO on neighbouring atoms", _PENALTY, double=True),
+    "iht": Solver(None, "iterative hard thresholding", _SPARSITY, general="hard_thresholding:iht"),
+    "lasso": Solver("lasso:lasso", "LASSO", _PENALTY, general="proximal:lasso", convex=L1),
+    "nonnegative-lasso": Solver(
+        "lasso:nonnegative_lasso", "LASSO with no negative values", _PENALTY, convex=NONNEGATIVE
+    ),
+    "elastic-net": Solver("lasso:lasso", "LASSO with a ridge", _PENALTY, general="proximal:lasso", convex=L1),
+    "lars": Solver("lars:lars", "the LASSO's path", ("sparsity", "max_error", "penalty"), convex=L1),
+    "bp": Solver(
+        "lars:lars",
+        "basis pursuit",
+        ("max_error",),
+        double=True,
+        exact=True,
+        general="proximal:basis_pursuit",
+        convex=L1,
+    ),
+    "group-lasso": Solver(
+        "group_lasso:group_lasso", "LASSO on neighbouring atoms", _PENALTY, double=True, convex=GROUPS
+    ),
     "focuss": Solver("focuss:focuss", "FOCUSS", _PENALTY, double=True, exact=True),
     "sbl": Solver("bayesian:bayesian", "sparse Bayesian learning", _PENALTY, double=True),
 }

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from scipy.signal import butter, fftconvolve, sosfilt
 
 import sparsekit
 from sparsekit import SparsekitError
 from sparsekit.io.stored.deep_coders import load_deep_coder
-from sparsekit.tasks.denoise import plan
+from sparsekit.tasks.denoise import choice, plan
 from sparsekit.tasks.denoise.settings import Settings
 from sparsekit.tasks.denoise.stream import Denoising
 from sparsekit.transforms.blocks import ArrayRecording
@@ -33,6 +34,12 @@ def voice(samples):
 
 
 @pytest.fixture(scope="module")
+def other_voice(samples):
+    """One that the speech model was not fitted on."""
+    return soundfile.read(samples / "mixture-english.flac")[0]
+
+
+@pytest.fixture(scope="module")
 def noisy(samples):
     return soundfile.read(samples / "noisy.wav")[0]
 
@@ -49,9 +56,122 @@ def dictionary(samples):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 22050, 44100, 96000])
-def test_speech_is_cleaned_at_any_rate(voice, noisy, rate):
+def test_speech_is_cleaned_at_any_rate_and_over_all_its_band(other_voice, rate):
+    voice = soxr.resample(other_voice, RATE, rate)
+    noise = hiss(voice, 5)
+    left = sparsekit.denoise(voice + noise, rate) - voice
+    for before, after in zip(
+        *(np.array_split(abs(np.fft.rfft(x)) ** 2, 6) for x in (noise, left)), strict=True
+    ):
+        assert after.sum() < 0.7 * before.sum()
+    assert left.std() < 0.5 * noise.std()
+
+
+def test_keystrokes_go_from_the_treble_too(other_voice):
+    voice = soxr.resample(np.pad(other_voice, (0, 2 * RATE)), RATE, 48000)
+    keys = hiss(voice, -5) * np.exp(-(np.arange(len(voice)) % 11000) / 200)
+    pause = slice(-48000, None)
+    assert sparsekit.denoise(voice + keys, 48000)[pause].std() < 0.1 * keys[pause].std()
+
+
+def test_a_music_bed_keeps_its_level_and_separates_from_the_voice(other_voice, music):
+    bed = music[: len(other_voice)] * other_voice.std() / music.std() / 3
+    both, mixture = np.c_[other_voice, bed], other_voice + bed
+    for part, kept in zip(
+        np.array_split(both, 3), np.array_split(sparsekit.denoise(mixture, RATE), 3), strict=True
+    ):
+        assert np.linalg.lstsq(part, kept)[0][1] > 0.75
+    parts = sparsekit.separate(mixture + hiss(mixture, 20), RATE, model="speech").parts
+    assert list(parts) == ["speech", "music", "noise"]
+    assert snr(other_voice, parts["speech"]) > 11 and snr(bed, parts["music"]) > 2.5
+    assert (
+        snr(
+            parts["speech"], sparsekit.denoise(sum(parts.values()), RATE, model="speech", max_attenuation=200)
+        )
+        > 60
+    )
+
+
+def test_the_floor_stays_level_in_a_long_pause(other_voice):
+    audio = np.r_[other_voice, np.zeros(25 * RATE), other_voice]
+    noise = hiss(audio, 10)
+    pause = sparsekit.denoise(audio + noise, RATE)[len(other_voice) + RATE :][: 23 * RATE]
+    assert pause.reshape(23, -1).std(axis=1).max() < 0.03 * noise.std()
+
+
+def test_a_call_far_from_speech_is_kept_where_a_near_one_goes(other_voice):
+    time = np.arange(RATE // 10) / RATE
+    call = np.sin(2 * np.pi * 4000 * time * (1 + time)) * np.hanning(len(time)) * other_voice.std()
+    audio = np.r_[other_voice, np.tile(np.pad(call, (0, 2 * RATE - len(call))), 30)]
+    clean = sparsekit.denoise(
+        audio + hiss(other_voice, 30).std() * np.random.default_rng(1).normal(size=len(audio)), RATE
+    )
+    levels = clean[len(other_voice) :].reshape(30, -1)[:, : len(call)] @ call / (call @ call)
+    assert levels[2:10].max() < 0.3 and levels[-5:].min() > 0.8
+
+
+def test_an_outburst_with_a_hint_of_voice_is_kept_but_not_one_with_none():
+    trace = np.tile([0.99, 0, 1, 0.01], (1000, 1, 1))
+    trace[400:700] = [0, 0, 0, 0.01]
+    trace[500:600, :, 3] = 1
+    assert not choice.choose(trace, slice(500, 600)).outburst.any()
+    trace[500:600, :, 0] = 0.15
+    assert choice.choose(trace, slice(500, 600)).outburst.min() > 0.99
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_dereverb_takes_out_late_echoes_and_leaves_dry_speech(other_voice, channels):
+    rng = np.random.default_rng(0)
+    room = 0.025 * rng.standard_normal((8000, channels)) * np.exp(-np.arange(8000) / 1400)[:, None]
+    room[0] = 1
+    early, wet = (fftconvolve(other_voice[:, None], part)[: len(other_voice)] for part in (room[:800], room))
+    assert snr(early, sparsekit.denoise(wet, RATE, dereverb=True)) > snr(early, wet) + (
+        2 if channels == 1 else 3.5
+    )
+    assert snr(other_voice, sparsekit.denoise(other_voice, RATE, dereverb=True)) > 15
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_with_a_delay_output_keeps_up_and_costs_little(voice, noisy, rate):
     voice, noisy = (soxr.resample(audio, RATE, rate) for audio in (voice, noisy))
-    assert snr(voice, sparsekit.denoise(noisy, rate)) > snr(voice, noisy) + 4
+    given, out = [0], []
+
+    class Live(ArrayRecording):
+        def blocks(self):
+            for block in np.array_split(self.samples, 300):
+                assert given[0] - sum(map(len, out)) <= rate
+                given[0] += len(block)
+                yield block
+
+    for block, _ in Denoising(
+        Live(noisy[:, None], rate), Settings("auto", load_deep_coder("speech"), delay=1)
+    ):
+        out.append(block[:, 0])
+    assert snr(voice, np.concatenate(out)) > snr(voice, sparsekit.denoise(noisy, rate)) - 1
+
+
+@pytest.mark.parametrize("ending", ["dither", "fade"])
+def test_a_quiet_ending_does_not_hide_the_noise(ending):
+    held = note(440, 5)
+    noisy = held + hiss(held, 10)
+    tail = (
+        np.random.default_rng(1).integers(-1, 2, 8000) / 32768
+        if ending == "dither"
+        else noisy[:RATE] * np.linspace(1, 0, RATE) ** 2
+    )
+    assert snr(held, sparsekit.denoise(np.r_[noisy, tail], RATE, model="general")[: len(held)]) > 18
+
+
+def test_a_short_clip_is_cleaned():
+    noise = np.random.default_rng(0).standard_normal(RATE // 4)
+    assert sparsekit.denoise(noise, RATE, model="general").std() < 0.35 * noise.std()
+
+
+def test_a_pause_shows_a_noise_that_the_music_covers(music):
+    wanted = np.pad(music, (RATE, 0))
+    rumble = sosfilt(butter(2, 300, fs=RATE, output="sos"), hiss(wanted, 0))
+    noisy = wanted + rumble * wanted.std() / rumble.std() / 3
+    assert sparsekit.denoise(noisy, RATE, model="general")[:12000].std() < 0.2 * noisy[:12000].std()
 
 
 def test_clean_input_comes_back(voice, music):
@@ -114,7 +234,7 @@ def test_a_held_note_is_neither_noise_nor_hum(pitch):
     assert snr(held, sparsekit.denoise(held + hiss(held, 10), RATE)) > 13
 
 
-@pytest.mark.parametrize("mains", [49.95, 60.03])
+@pytest.mark.parametrize("mains", [49.95, 60.03, 48.3, 51, 61.2])
 def test_hum_goes_from_under_a_held_note(mains):
     held = note(329.63, 10)
     assert snr(held, sparsekit.denoise(held + note(mains, 10) / 3, RATE, model="general")) > 19

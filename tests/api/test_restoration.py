@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soundfile as sf
+import soxr
 from scipy.fft import dct
 
 from sparsekit import SparsekitError, impute, recover, restore
@@ -103,3 +104,53 @@ def test_recover_is_exact_from_half_as_many_projections(planted):
     assert np.allclose(recover(rows @ projection.T, projection, atoms), rows, atol=1e-6)
     with pytest.raises(SparsekitError, match="projection"):
         recover(rows @ projection.T, projection.T, atoms)
+
+
+@pytest.fixture(scope="module")
+def music(samples):
+    return sf.read(samples / "music.flac", frames=88200)[0].mean(axis=1)
+
+
+def crackle(length, seed=0):
+    rng, ticks = np.random.default_rng(seed), np.zeros(length)
+    ticks[rng.integers(length, size=length // 300)] = rng.standard_t(3, length // 300)
+    return np.convolve(ticks, [1, 0.5, -0.7, -0.6, -0.2], "same")
+
+
+@pytest.mark.parametrize("rate", [44100, 96000])
+def test_dense_crackle_goes_at_any_rate(music, rate):
+    ticks = crackle(len(music))
+    clean, damaged = (
+        soxr.resample(x, 44100, rate) for x in (music, music + ticks * music.std() / ticks.std() / 10)
+    )
+    assert snr(clean, restore(damaged, rate, clicks=True)) > 27
+    assert snr(clean, restore(damaged, rate, clicks=True, sensitivity=0.1)) < 27
+
+
+def test_drums_are_not_clicks():
+    time, rng = np.arange(11025), np.random.default_rng(0)
+    hits = [
+        np.exp(-time / decay) * (np.sin(time / 30) + rng.normal(0, 0.4, len(time)))
+        for decay in (300, 900, 2000) * 3
+    ]
+    drums = np.concatenate(hits) / 3 + rng.normal(0, 1e-3, 9 * len(time))
+    assert np.array_equal(restore(drums, 44100, clicks=True), drums)
+
+
+def test_clipping_is_found_after_resampling(speech):
+    clean = speech / np.percentile(np.abs(speech), 94) / 2
+    clean, damaged = (soxr.resample(x, 16000, 44100) for x in (clean, clean.clip(-0.5, 0.5)))
+    assert snr(clean, restore(damaged, 44100)) > snr(clean, damaged) + 3
+
+
+def test_peaks_that_wrapped_round_come_back_exactly():
+    clean = chord() * 1.8
+    np.testing.assert_allclose(restore((clean + 1) % 2 - 1, 8000), clean, atol=1e-12)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.99997])
+@pytest.mark.parametrize("shape", [np.sign, lambda x: x, lambda x: np.arcsin(x) / np.pi * 2])
+def test_a_faded_tone_of_any_shape_is_not_clipping(level, shape):
+    time = np.arange(48000)
+    tone = level * shape(np.sin(2 * np.pi * (time + 0.5) / 480)) * np.minimum(time / 4800, 1)
+    assert np.array_equal(restore(tone, 48000), tone)

@@ -36,10 +36,11 @@ def test_audio_and_the_supports_of_its_code(cli, samples):
     assert "not made with these" in cli("coherence", "dirac:32", "--code", "code.npz", status=1).stderr
 
 
-def test_trials_pass_over_complex_atoms(cli):
-    real, other = cli("coherence", "dct:4", "fourier:4", "--trials", 5, "--json").records
-    assert real["trials"]["recovered"][-1] == {"sparsity": 4, "omp": 1, "basis_pursuit": 1}
-    assert "trials" not in other and "complex" in other["warnings"][0]
+def test_trials_take_complex_atoms_and_keep_to_the_time_limit(cli):
+    (record,) = cli("coherence", "dirac+fourier:16", "--trials", 4, "--time-limit", 60, "--json").records
+    assert record["trials"]["recovered"][1] == {"sparsity": 2, "omp": 1, "basis_pursuit": 1}
+    (record,) = cli("coherence", "dirac+dct:16", "--trials", 4, "--time-limit", 0, "--json").records
+    assert len(record["trials"]["recovered"]) == 1
 
 
 def test_a_plot_s_name_is_checked_before_any_work(cli):

@@ -73,3 +73,19 @@ def test_only_its_own_float_output_is_taken_for_an_earlier_result(cli, option):
     again = cli("restore", "in", "-o", "out", option, "--changes", "lists", "--json").records
     assert [record["output"] for record in again] == ["out/loud.wav", "out/take.flac"]
     assert Path("out/take.wav").read_bytes() == theirs and not Path("out/loud.flac").exists()
+
+
+def test_changes_keep_their_channel_through_labels_and_back(cli):
+    clean = np.sin(np.arange(16000) / 7)[:, None] * np.hanning(16000)[:, None] * [0.5, 0.8]
+    damaged = clean.clip(-0.7, 0.7)
+    damaged[3000:3040, 0] = 0
+    soundfile.write("a.wav", damaged, 8000, "FLOAT")
+    cli("restore", "a.wav", "--dropouts", "--changes", "a.txt", "--residual", "taken.wav", "-o", "b.wav")
+    assert [line.split("\t")[2] for line in Path("a.txt").read_text().splitlines()] == [
+        "dropout (channel 1)",
+        "clipping (channel 2)",
+    ]
+    cli("restore", "a.wav", "--labels", "a.txt", "-o", "c.wav")
+    first, second, taken = (soundfile.read(name)[0] for name in ("b.wav", "c.wav", "taken.wav"))
+    np.testing.assert_allclose(second, first, atol=1e-5)
+    np.testing.assert_allclose(first + taken, damaged, atol=1e-6)

@@ -4,7 +4,7 @@ from sklearn.linear_model import orthogonal_mp
 
 import sparsekit
 from sparsekit import SparsekitError
-from sparsekit.solvers import coder
+from sparsekit.solvers import gram_solving
 from sparsekit.solvers.table import SOLVERS
 
 
@@ -141,7 +141,7 @@ def test_float32_survives_a_nearly_singular_dictionary():
 def test_the_same_codes_without_a_gram_matrix(solver, monkeypatch):
     signals, atoms = problem(8)
     expected = sparsekit.solve(signals, atoms, solver, **rule_for(solver)).toarray()
-    monkeypatch.setattr(coder, "MOST_GRAM_BYTES", 0)
+    monkeypatch.setattr(gram_solving, "MOST_GRAM_BYTES", 0)
     np.testing.assert_allclose(
         sparsekit.solve(signals, atoms, solver, **rule_for(solver)).toarray(), expected, atol=1e-7
     )
@@ -160,7 +160,6 @@ def test_the_same_bytes_on_any_number_of_threads():
         ({"atoms": np.full((1, 3), np.inf)}, "NaN or infinite"),
         ({"signals": np.ones((1, 1, 3))}, "rows of a real matrix"),
         ({"signals": [[1, 2, 3], [1]]}, "differ in length"),
-        ({"atoms": 1j * np.eye(3)}, "real matrix"),
         ({"atoms": np.eye(4)}, "3 samples and the atoms 4"),
         ({"atoms": np.zeros((0, 3))}, "no atoms"),
         ({"sparsity": 0}, "1 or more"),

@@ -42,7 +42,7 @@ def _parse_support(ctx: click.Context, param: click.Parameter, text: str | None)
     default=10,
     show_default=True,
     metavar="SECONDS",
-    help="For each dictionary's searches. 0 leaves the bounds from coherence and rank.",
+    help="For each dictionary's searches, --trials and --on. 0 leaves the bounds from coherence and rank.",
 )
 @click.option(
     "--tolerance",

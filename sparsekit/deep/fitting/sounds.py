@@ -58,6 +58,8 @@ class Sounds:
             return Voice(whisper, whisper, _is_present(whisper))
         if not dice.chance(0.3):
             spectrogram = self._spectrogram(dry, stft)
+            if dice.chance(0.07):
+                spectrogram = self._with_images(dice, spectrogram)
             return Voice(spectrogram, spectrogram, _is_present(spectrogram))
         response = self._room(dice, clip.rate)
         fade = np.clip((EARLY_SECONDS - np.arange(len(response)) / clip.rate) / 0.01 + 0.5, 0, 1)
@@ -126,6 +128,18 @@ class Sounds:
         thin = np.minimum(bins / dice.uniform(20, 45), 1) ** 2
         whisper = self._spectrogram(dice.hiss(len(audio)), stft) * np.sqrt(formants) * thin
         return at_unit_power(whisper) * np.float32(power(voiced) ** 0.5)
+
+    def _with_images(self, dice: Dice, voice: np.ndarray) -> np.ndarray:
+        """With copies in the treble, as an exciter or crude resampling makes. They belong to the voice."""
+        bins = self.frame // 2 + 1
+        width = min(voice.shape[1], bins // 3)
+        wide = np.zeros((FRAMES, bins + width), voice.dtype)
+        centre = int(dice.integers(width + bins // 6, bins))
+        wide[:, centre : centre + width] = voice[:, :width]
+        wide[:, centre - width : centre] = voice[:, :width][:, ::-1].conj()
+        wide *= dice.level(-34, -12)
+        wide[:, : voice.shape[1]] += voice
+        return wide[:, :bins]
 
     def _room(self, dice: Dice, rate: int, direct: tuple[float, float] = (-3, 9)) -> np.ndarray:
         """An impulse response of unit energy, whose direct sound is changed by `direct` dB."""

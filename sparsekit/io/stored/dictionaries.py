@@ -58,7 +58,7 @@ def load_dictionary(
         return Dictionary(builtin_atoms(str(name), allow_complex=allow_complex), method="built-in")
     dictionary = _read(Path(name), atoms_in)
     if np.iscomplexobj(dictionary.atoms) and not allow_complex:  # type: ignore[arg-type]
-        raise SparsekitError(f"{name}: its atoms are complex, which only `coherence` takes: give real ones")
+        raise SparsekitError(f"{name}: its atoms are complex, which cannot code audio: give real ones")
     return dictionary
 
 
@@ -85,7 +85,11 @@ def as_dictionary(given: AnyDictionary, *, allow_complex: bool = False) -> Dicti
 
 def as_atoms(given: AnyDictionary) -> ArrayLike:
     """The waveform atoms of a dictionary or a name. A matrix is left as it is."""
-    return as_dictionary(given).require_atoms() if isinstance(given, Dictionary | str | Path) else given
+    return (
+        as_dictionary(given, allow_complex=True).require_atoms()
+        if isinstance(given, Dictionary | str | Path)
+        else given
+    )
 
 
 def named_spectra(dictionaries: Dictionaries) -> dict[str, Spectra]:

@@ -40,6 +40,11 @@ _DAMAGE = (
 Shape = Sequence[int | None]
 
 
+def _refuse_infinite(array: np.ndarray) -> None:
+    if array.dtype.kind in "fc" and not np.isfinite(array).all():
+        raise SparsekitError("the result has NaN or infinite values, and was not written")
+
+
 class Spool:
     """A member for `write_npz` that grows by rows, on disk once it is large."""
 
@@ -52,6 +57,7 @@ class Spool:
 
     def append(self, rows: ArrayLike) -> None:
         array = np.asarray(rows, self.dtype).reshape(-1, *self._row_shape)
+        _refuse_infinite(array)
         self._file.write(array.tobytes())
         self._rows += len(array)
 
@@ -81,6 +87,8 @@ def write_npz(
         with zipfile.ZipFile(draft, "w") as archive:
             for name, value in {"kind": kind, "version": version, **arrays}.items():
                 array = value if isinstance(value, Spool) else np.asarray(value, order="C")
+                if isinstance(array, np.ndarray):
+                    _refuse_infinite(array)
                 entry = zipfile.ZipInfo(f"{name}.npy")  # dated 1980, where savez would read the clock
                 entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
                 entry.file_size = array.nbytes  # by which zipfile chooses 64-bit sizes

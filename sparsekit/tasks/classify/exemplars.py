@@ -13,8 +13,8 @@ from sparsekit.learn.exemplars import draw_exemplars
 from sparsekit.models.classifier import Exemplars
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import MOST_ATOMS, Spectra, unit_atoms
-from sparsekit.solvers.coder import whole_number
 from sparsekit.solvers.convolutive import ConvolutiveCode, levelled
+from sparsekit.solvers.limits import whole_number
 from sparsekit.tasks.classify.softmax import assign_folds, calibrate
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.bands import Bands

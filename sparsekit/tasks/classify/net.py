@@ -13,7 +13,7 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.waveforms import learn_atoms
 from sparsekit.models.classifier import MOST_ATOMS, POOLS, SOLVERS, Layer, Net, Stack
-from sparsekit.solvers.coder import whole_number
+from sparsekit.solvers.limits import whole_number
 from sparsekit.tasks.classify.fine_tuning import fine_tuned
 from sparsekit.tasks.classify.mel import Patches
 from sparsekit.tasks.classify.pooling import Cut, Featuriser, top_patches

@@ -53,7 +53,9 @@ def encode_frames(
     def code_with(source: Recording, rule: Stop) -> Code:
         def code_window(window: np.ndarray) -> Piece:
             frames = layout.frames(window)
-            codes = coder.code(frames.reshape(-1, layout.size).astype(coder.atoms.dtype), rule).tocoo()
+            codes = coder.code(
+                frames.reshape(-1, layout.size).astype(coder.atoms.dtype), rule, 1, warn
+            ).tocoo()
             channels, rows = np.divmod(codes.row.astype(np.int64), frames.shape[1])
             positions, values = (
                 channels * layout.slots + rows * len(atoms) + codes.col,

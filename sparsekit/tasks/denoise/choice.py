@@ -32,6 +32,7 @@ class Choice(NamedTuple):
     deep: np.ndarray  # how much is left to the speech model
     music: np.ndarray  # how much is kept of the cells that it takes for music
     speech: np.ndarray  # how near there is speech
+    outburst: np.ndarray  # how much is kept of all that stands over the steady noise
 
 
 def choose(trace: np.ndarray, own: slice) -> Choice:
@@ -47,12 +48,12 @@ def choose(trace: np.ndarray, own: slice) -> Choice:
         _between(running_mean(words, _SENTENCE), _SENTENCE_SHARES), _between(in_talk, _TALK_FRAMES)
     )
     speech = _held(words * is_enough, _HOLD, _FADE)
-    deep = speech * (1 - _outbursts(voice, words, kept, removed))
     playing = _held(_between(running_mean(music, _NOTE), _MUSIC_ODDS), _MUSIC_HOLD, _MUSIC_FADE)
     # The wash of dense drums looks like steady noise to the general model, so clean music is kept from it.
     noise_share = running_mean(removed, _MUSIC_HOLD) / (running_mean(kept, _MUSIC_HOLD) + 1e-200)
-    deep = np.maximum(deep, playing * (1 - _between(noise_share, _NOISY_MUSIC)))
-    return Choice(*(shares[own].T.astype(np.float32) for shares in (deep, playing, speech)))
+    deep = np.maximum(speech, playing * (1 - _between(noise_share, _NOISY_MUSIC)))
+    outburst = _outbursts(voice, words, kept, removed)
+    return Choice(*(shares[own].T.astype(np.float32) for shares in (deep, playing, speech, outburst)))
 
 
 def _outbursts(voice: np.ndarray, words: np.ndarray, kept: np.ndarray, removed: np.ndarray) -> np.ndarray:

@@ -69,6 +69,8 @@ class Finder:
             return np.zeros_like(self._signals[:, self._own])
         kept, voice, dry = hearing.estimate[:3]
         gains = kept * (voice + (1 - voice) * choice.music[..., None] if choice else voice)
+        if choice and choice.outburst.any():
+            gains = np.maximum(gains, choice.outburst[..., None] * hearing.share_over_floor())
         losses = hearing.in_bins(1 - (gains * dry if self._plan.settings.dereverb else gains))
         if hearing.known_bins < hearing.stft.bins:
             losses = np.array(np.broadcast_to(losses, (len(self._signals), *losses.shape[1:])))

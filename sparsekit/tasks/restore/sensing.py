@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsekit.errors import SparsekitError
-from sparsekit.models.rows import as_rows, unit_rows
+from sparsekit.models.rows import as_numbers, unit_rows
 from sparsekit.solvers.coder import Coder
+from sparsekit.solvers.operators import in_precision_of
 from sparsekit.solvers.table import Stop
 
 
@@ -17,9 +18,9 @@ def recover(
     stop: Stop,
     threads: int | None,
 ) -> np.ndarray:
-    rows, sensor = as_rows(measurements, "measurements"), as_rows(projection, "projections")
-    dictionary = unit_rows(as_rows(atoms, "atoms").astype(rows.dtype))[0]
+    rows, sensor = as_numbers(measurements, "measurements"), as_numbers(projection, "projections")
+    dictionary = unit_rows(as_numbers(atoms, "atoms"))[0]
     if sensor.shape != (shape := (rows.shape[1], dictionary.shape[1])):
         raise SparsekitError(f"the projection must be (measurements, samples), {shape}, not {sensor.shape}")
-    coder = Coder(dictionary @ sensor.T.astype(rows.dtype), solver, threads=threads)
-    return coder.code(rows, stop, threads) @ dictionary
+    dictionary, sensor = in_precision_of(rows, dictionary), in_precision_of(rows, sensor)
+    return Coder(dictionary @ sensor.T, solver, threads=threads).code(rows, stop, threads) @ dictionary
