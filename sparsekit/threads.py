@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from sparsekit.errors import SparsekitError
 
@@ -33,6 +33,13 @@ def _controller(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _set_threads(library: LibController, count: int) -> None:
+    """threadpoolctl heeds only the thread that set the last limit, and another may have to lift ours."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
+
+
 class _SerialBlas:
     """The limit is the process's, so it is lifted only when the last of overlapping jobs has ended."""
 
@@ -43,7 +50,9 @@ class _SerialBlas:
         with self._lock:
             if not self._jobs or self._modules != len(sys.modules):
                 self._modules = len(sys.modules)
-                self._limits.enter_context(_controller(self._modules).limit(limits=1))
+                for library in _controller(self._modules).lib_controllers:
+                    self._limits.callback(_set_threads, library, library.num_threads)
+                    _set_threads(library, 1)
             self._jobs += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -65,16 +74,19 @@ def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory."""
-    count = thread_count(threads)
-    with serial_blas():
-        if count == 1:
-            yield from map(function, items)
-            return
-        with ThreadPoolExecutor(count) as pool:
-            pending: deque[Future[Result]] = deque()
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > count:
-                    yield pending.popleft().result()
-            while pending:
+
+    def work(item: Item) -> Result:
+        with serial_blas():
+            return function(item)
+
+    if (count := thread_count(threads)) == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > count:
                 yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -166,7 +166,10 @@ def _asked_figures(unit: UnitAtoms, rank: int, asked: Questions, threads: int | 
         supports = map(unit.places, asked.supports)
         figures["code"] = recovery.over_supports(unit.rows, supports, asked.tolerance, threads)
     # Each may take this share of the time, and the searches get what is left.
-    seconds = asked.time_limit * (0.8 if bool(asked.trials) != (asked.frames is not None) else 0.4)
+    # A limit of 0 only turns the searches off.
+    seconds = (asked.time_limit or math.inf) * (
+        0.8 if bool(asked.trials) != (asked.frames is not None) else 0.4
+    )
     if asked.trials:
         rows = recovery.recovery_trials(
             unit.rows, rank, asked.trials, asked.omp, asked.seed, threads, time.monotonic() + seconds

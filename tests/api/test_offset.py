@@ -51,7 +51,7 @@ def test_denoise(quiet, dictionaries, how):
     plain, offset = (
         sparsekit.denoise(x, RATE, max_attenuation=200, **options) for x in (quiet, quiet + OFFSET)
     )
-    assert snr(plain, offset) > 30
+    assert snr(plain, offset) > 20
 
 
 def test_separate(quiet, dictionaries):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import butter, sosfilt
 
 import sparsekit
 from sparsekit.io.audio.form import AudioForm, Chunk
@@ -25,7 +26,10 @@ def si_sdr(reference, estimate):
 
 @pytest.fixture(scope="module")
 def voice(samples):
-    audio = soundfile.read(samples / "mixture-english.flac")[0]
+    """Without the little hum and rumble that it has."""
+    audio = sosfilt(
+        butter(8, 190, "high", fs=RATE, output="sos"), soundfile.read(samples / "mixture-english.flac")[0]
+    )
     return audio / np.percentile(np.abs(audio), 97)
 
 

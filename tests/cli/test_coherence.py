@@ -39,7 +39,7 @@ def test_audio_and_the_supports_of_its_code(cli, samples):
 def test_trials_take_complex_atoms_and_keep_to_the_time_limit(cli):
     (record,) = cli("coherence", "dirac+fourier:16", "--trials", 4, "--time-limit", 60, "--json").records
     assert record["trials"]["recovered"][1] == {"sparsity": 2, "omp": 1, "basis_pursuit": 1}
-    (record,) = cli("coherence", "dirac+dct:16", "--trials", 4, "--time-limit", 0, "--json").records
+    (record,) = cli("coherence", "dirac+dct:16", "--trials", 4, "--time-limit", 1e-9, "--json").records
     assert len(record["trials"]["recovered"]) == 1
 
 

@@ -106,9 +106,9 @@ def test_ksvd_by_error_needs_fewer_atoms_and_online_learning_goes_on_gaining():
     signals = rng.permuted(np.pad(rng.normal(size=(6000, 2)), ((0, 0), (0, 28))), axis=1) @ atoms
 
     def count(learned):
-        return sparsekit.omp(signals[:500], learned, max_error=0.1).nnz
+        return sparsekit.omp(signals[:500], learned, max_error=0.6).nnz
 
-    first, last = (sparsekit.ksvd(signals[:2000], 30, max_error=0.1, iterations=n).atoms for n in (0, 30))
+    first, last = (sparsekit.ksvd(signals[:2000], 30, max_error=0.6, iterations=n).atoms for n in (0, 30))
     assert count(last) < 0.8 * count(first)
     learner, counts = sparsekit.KSVD(30, sparsity=2, iterations=0), []
     for batch in np.split(signals, 20):

@@ -52,12 +52,16 @@ def tags_of(container: Any) -> dict[str, str]:
     """Ogg keeps them with the sound, and the others with the file."""
     streams = container.streams.audio if container.format.name == "ogg" else ()
     found = {**container.metadata, **(streams[0].metadata if streams else {})}
-    tags = {name.lower(): text.encode(errors="replace").decode() for name, text in found.items() if text}
+    tags = {_valid(name).lower(): _valid(text) for name, text in found.items() if text}
     return {
         "tracknumber" if name == "track" else name: text
         for name, text in tags.items()
         if not name.startswith(_BOOKKEEPING)
     }
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def metadata_for(tags: dict[str, str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import base64
 import shutil
+import struct
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import IO, Any
 
 import av
 import numpy as np
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from av.stream import Disposition
 
 from sparsekit.errors import SparsekitError
@@ -27,7 +29,7 @@ from sparsekit.io.media.container import (
 )
 
 _MUXERS = {"M4A": "mp4", "MPEG": "vob"}
-_SAMPLES_AT_ONCE = 4096  # many more overflow the MP3 encoder's buffer
+_MP3_FRAME = 1152
 _HOLD_COVERS = ("MP3", "M4A", "MP4")
 
 
@@ -73,14 +75,30 @@ class Track:
     def write(self, block: np.ndarray | None) -> None:
         """(samples, channels), and None at the end."""
         if block is None:
-            self._container.mux(self.stream.encode(None))
-            return
-        for start in range(0, len(block), _SAMPLES_AT_ONCE):
-            part = np.ascontiguousarray(block[start : start + _SAMPLES_AT_ONCE], np.float32)
-            frame = av.AudioFrame.from_ndarray(part.reshape(1, -1), "flt", self._layout)
-            frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._place
-            self._place += len(part)
-            self._container.mux(self.stream.encode(frame))
+            is_mp3 = self.stream.cctx.name == "libmp3lame"
+            self._container.mux(list(self._last_mp3_packets()) if is_mp3 else self.stream.encode(None))
+        elif len(block):
+            self._container.mux(self._packets(block))
+
+    def _packets(self, block: np.ndarray) -> Any:
+        interleaved = np.ascontiguousarray(block, np.float32).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(interleaved, "flt", self._layout)
+        frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._place
+        self._place += len(block)
+        return self.stream.encode(frame)
+
+    def _last_mp3_packets(self) -> Iterator[av.Packet]:
+        """LAME 4 holds back more frames than FFmpeg has room to flush, so silence pushes them out."""
+        end, silence = self._place, np.zeros((_MP3_FRAME, self.stream.cctx.channels))
+        while True:
+            for packet in self._packets(silence):
+                if (padding := packet.pts + packet.duration - end) >= 0:
+                    skipped = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), 10)
+                    skipped.update(struct.pack("<IIH", 0, padding, 0))
+                    packet.set_sidedata(skipped)
+                    yield packet
+                    return
+                yield packet
 
 
 def is_surround(form: AudioForm) -> bool:

@@ -74,7 +74,7 @@ class Denoising:
             figures["active_share"] = totals["active"] / totals["deep"]
         for name, part in (("removed_db", ""), ("quiet_removed_db", "quiet ")):
             before, after = totals[f"{part}before"], totals[f"{part}after"]
-            figures[name] = 10 * math.log10(before / after) if after else 0.0
+            figures[name] = 10 * math.log10(before / after) if before and after else 0.0
         return {"model": model, **figures}
 
     def _by_dictionary(self, dictionary: "Dictionary") -> Iterator[Found]:

@@ -25,6 +25,8 @@ def smeared_level(signal: np.ndarray) -> float:
     if (peak := float(signal.max(initial=0))) <= 0:
         return np.inf
     high = signal[signal > peak / 2] / peak
+    if len(np.unique(high)) < _BINS // 2:  # on so coarse a grid of values, every bin is a bump
+        return np.inf
     density = running_mean(np.bincount((high * _BINS).astype(int), minlength=_BINS + 1).astype(float), 1)
     bins = np.arange(int(_LOWEST_LEVEL * _BINS), _BINS + 1)
     below = np.array([density[int(0.86 * place) : int(0.94 * place)].mean() for place in bins])

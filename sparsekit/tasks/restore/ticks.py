@@ -27,7 +27,9 @@ _NEIGHBOURS = 16  # blocks on each side
 # Where that finds many ticks there is crackle, whose ticks would hide each other, and the low one takes over.
 _LONE_RANK, _CRACKLE_RANK = 0.88, 0.5
 _CRACKLE_PER_SECOND = 5
-_ONSET = 2.5  # a rise in level, from the 9 ms before to the 9 ms after, that marks the start of a note
+_ONSET = 2.5  # the rise in the treble's level, over 9 ms, that marks the start of a note
+_THUMP, _THUMP_BLOCKS = 2.5, 15  # the same in the bass, for a kick drum
+_BEATER_SECONDS = 0.0002
 # The sound after a drum's attack is this much more surprising than the sound before. After a tick it is not.
 _RINGING = 2.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
@@ -100,6 +102,7 @@ def _ticks(signal: np.ndarray, rate: int, top: float, sensitivity: float) -> np.
             couplings,
             (shift + size // 2 + size * np.arange(len(blocks[0]))) / stft.hop,
         )
+    _spare_kick_drums(ticks, signal - ticks, size, rate)
     strong = running(np.logical_or, np.abs(ticks) > least.repeat(size), size // 4)
     return (ticks * strong)[size : size + length]
 
@@ -123,9 +126,24 @@ def _stands_out(surprise: np.ndarray, size: int, rank: float, sensitivity: float
 
 
 def _is_onset(signal: np.ndarray, size: int, sensitivity: float) -> np.ndarray:
-    powers = np.mean(np.diff(signal, prepend=0).reshape(-1, size) ** 2, axis=1)
-    sides = np.sort(sliding_window_view(np.pad(powers, 7, "edge"), 6))[:, 2]
-    return (sides[9:] > _ONSET**2 * sensitivity * sides[: len(powers)])[: len(powers)].repeat(size)
+    """Whether the treble is far louder just after each sample than just before."""
+    treble = np.mean(np.diff(signal, prepend=0).reshape(-1, size) ** 2, axis=1)
+    count, sides = len(treble), np.sort(sliding_window_view(np.pad(treble, 7, "edge"), 6))[:, 2]
+    rises = sides[9:][:count] > _ONSET**2 * sensitivity * sides[:count]
+    return rises.repeat(size)
+
+
+def _spare_kick_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> None:
+    """A beater sounds like a tick. But it rings for a moment, and a thump follows it."""
+    bass = np.pad(running_mean(sound.reshape(-1, size).mean(axis=1), 1) ** 2, _THUMP_BLOCKS + 2, "edge")
+    sides = np.mean(sliding_window_view(bass, _THUMP_BLOCKS), axis=1)
+    thumps = sides[_THUMP_BLOCKS + 5 :] > _THUMP**2 * sides[: -_THUMP_BLOCKS - 5]
+    thumps = running(np.logical_or, thumps, 3)
+    for start, end in tick_spans(ticks, rate):
+        if thumps[start // size]:
+            power = ticks[start:end].astype(float) ** 2
+            if power.sum() ** 2 > max(_BEATER_SECONDS * rate, 4) * np.sum(power**2):
+                ticks[start:end] = 0
 
 
 def _solve(

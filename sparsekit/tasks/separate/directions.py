@@ -14,6 +14,7 @@ from sparsekit.solvers.convolutive import TINY
 
 _POINTS = 6000
 _RANGES = 20  # of equal musical width, with the lowest quarter as one
+_FAINTEST_GAIN = 0.02
 _IMPURE = 0.01  # less discord than this is as good as none
 _DELAYED_TRIALS = 12
 _PANNED_TRIALS = 300
@@ -143,7 +144,8 @@ def _fitted(points: Points, weights: np.ndarray) -> Direction:
     delays = _peak_lags(cross, size)
     aligned = vectors * _turns(-delays, size).take(bins, axis=1)
     gains = np.linalg.eigh(((aligned * weights) @ aligned.conj().T).real)[1][:, -1]
-    return Direction(gains * (np.sign(gains[loudest]) or 1), delays)
+    # A channel that hardly hears the source cannot time it.
+    return Direction(gains * (np.sign(gains[loudest]) or 1), delays * (np.abs(gains) > _FAINTEST_GAIN))
 
 
 def _peak_lags(cross: np.ndarray, size: int) -> np.ndarray:

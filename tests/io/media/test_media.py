@@ -246,3 +246,11 @@ def test_files_that_are_passed_over_are_named(made, cli):
         ("day/a.m4a", "ok"),
         ("day/tune.mid", "skipped"),
     ]
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "m4a", "opus", "ogg"])
+def test_a_long_output_at_a_high_bitrate_is_whole(tmp_path, suffix):
+    noise = np.random.default_rng(0).normal(0, 0.1, (10 * RATE + 7, 2))
+    write_audio(tmp_path / f"a.{suffix}", np.array_split(noise, 7), AudioForm(RATE, 2, bitrate=320))
+    ours, warnings = read(tmp_path / f"a.{suffix}")
+    assert len(ours) == len(noise) and not warnings and likeness(ours, noise) > 0.7

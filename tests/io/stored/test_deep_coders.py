@@ -7,8 +7,7 @@ import soundfile
 
 import sparsekit
 from sparsekit import SparsekitError
-from sparsekit.io.stored.deep_coders import KIND, SPEECH_MODEL, load_deep_coder
-from sparsekit.io.stored.npz import write_npz
+from sparsekit.io.stored.deep_coders import SPEECH_MODEL, load_deep_coder
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -65,6 +64,6 @@ def changed(design, path, value):
 def test_a_damaged_model_is_refused(tmp_path, name, change, message):
     with np.load(DATA / "deep-coder-v2.npz") as stored:
         arrays = {**stored, name: change(stored[name])}
-    write_npz(tmp_path / "bad.npz", KIND, 2, arrays)
+    np.savez(tmp_path / "bad.npz", **arrays)
     with pytest.raises(SparsekitError, match=message):
         load_deep_coder(tmp_path / "bad.npz")
