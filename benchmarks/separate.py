@@ -14,10 +14,11 @@ from recordings import RATE, clips, dictionary, gain, masked, talkers
 from sklearn.decomposition import non_negative_factorization
 
 import sparsekit
-from sparsekit.learn.spectra import METHODS
+from sparsekit.learn.table import LEARNERS
 from sparsekit.transforms.stft import Stft
 
 SONG_RATE = 22050
+METHODS = [name for name, learner in LEARNERS.items() if learner.learns == "spectra"]
 warnings.simplefilter("ignore")
 
 

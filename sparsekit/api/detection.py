@@ -22,6 +22,7 @@ def detect(
     """When each dictionary's sound, or with none "speech", goes on in (samples,) or (samples, channels).
 
     Events are (start, end, label) in seconds. Those labelled "overlap" mark where two or more sound at once.
+    Each also has a `.score` from 0 to 1, and a band from `.low_hz` to `.high_hz`.
     Gaps of up to `min_gap` are closed, and then events shorter than `min_duration` are dropped.
 
     >>> calls = detect(dawn, 48000, ["wren.npz"])

@@ -42,7 +42,9 @@ def separate(
     """
     recording = as_recording(audio, rate)
     deep_coder = load_deep_coder(model) if isinstance(model, str | Path) else model
-    separator = Separator(named_spectra(dictionaries), sources, method, deep_coder)
+    spectra = named_spectra(dictionaries)
+    judge = load_deep_coder("speech") if len(spectra) == 1 else None
+    separator = Separator(spectra, sources, method, deep_coder, judge)
     parts = separator.split(recording, threads, warnings.warn)
     whole = np.empty((len(parts.names), *recording.samples.shape), recording.samples.dtype)
     start = 0

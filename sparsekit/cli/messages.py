@@ -56,8 +56,3 @@ def _plain(value: Any) -> Any:
 
 def print_json(record: dict[str, Any]) -> None:
     click.echo(json.dumps(_plain(record), default=str))
-
-
-def spreadsheet_text(text: str) -> str:
-    """Users' text for a CSV cell, marked so that a spreadsheet doesn't run it as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

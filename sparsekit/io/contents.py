@@ -19,7 +19,7 @@ from sparsekit.io.stored.npz import Archive
 from sparsekit.models.classifier import Classifier, Exemplars
 from sparsekit.models.code import Code
 from sparsekit.models.dictionary import Dictionary
-from sparsekit.models.layouts import FramedAtoms
+from sparsekit.models.layouts import MdctUnion, ShiftedAtoms
 from sparsekit.tasks.classify import mel
 from sparsekit.transforms.blocks import energy, stretches
 from sparsekit.transforms.offset import without_offset
@@ -120,12 +120,13 @@ def _code(code: Code, form: AudioForm) -> Contents:
     sizes: Counter[float] = Counter()
     highest = 0.0
     for atoms in code.atoms():
-        sizes.update(dict(zip(*np.unique(atoms.sizes, return_counts=True), strict=True)))
+        sizes.update(dict(zip(*np.unique(code.size_classes(atoms.sizes), return_counts=True), strict=True)))
         highest = atoms.frequencies.max(initial=highest)
     layout = code.layout
     basis = "union of MDCTs"
-    if isinstance(layout, FramedAtoms):
-        basis = f"{len(layout.atoms)} atoms of {layout.size} samples"
+    if not isinstance(layout, MdctUnion):
+        kind = "shift-invariant atoms" if isinstance(layout, ShiftedAtoms) else "atoms"
+        basis = f"{len(layout.atoms)} {kind} of {layout.size} samples"
     facts = {
         "kind": "code",
         **_extent(form, code.length),
@@ -146,6 +147,7 @@ def _dictionary(dictionary: Dictionary) -> Contents:
         count, dimension = dictionary.atoms.shape
         milliseconds = 1000 * dimension / dictionary.rate if dictionary.rate else None
         facts |= {"atoms": count, "dimension": dimension, "atom_ms": milliseconds}
+        facts["shift_invariant"] = dictionary.shift_invariant
     if dictionary.spectra is not None:
         names = "spectra", "spectra_frames", "spectra_bands"
         facts |= zip(names, dictionary.spectra.atoms.shape, strict=True)

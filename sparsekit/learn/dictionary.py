@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.learn import shift_invariant
 from sparsekit.learn.frames import sample_frames
 from sparsekit.learn.incoherence import check_limit
 from sparsekit.learn.spectra import learn_spectra
 from sparsekit.learn.table import LEARNERS, MOST_ATOMS, MOST_FRAME, find_learner
 from sparsekit.learn.waveforms import Learned, default_iterations, learn_atoms
 from sparsekit.limits import HIGHEST_RATE
-from sparsekit.models.dictionary import Dictionary
+from sparsekit.models.dictionary import Dictionary, check_table_size
 from sparsekit.models.spectra import Spectra
 from sparsekit.solvers.limits import whole_number
+from sparsekit.threads import serial_blas
 from sparsekit.transforms.bands import LOWEST_RATE
 from sparsekit.transforms.blocks import Recording
 from sparsekit.transforms.excerpts import Sample, Spans, sample_excerpts
 
 FRAME_SECONDS, SHORTEST_FRAME, LONGEST_FRAME = 0.016, 64, 512
+SHIFTED_SECONDS, LONGEST_SHIFTED = 0.032, 1024
 # The default atoms are this many times the frame, up to USUAL_ATOMS, and then at least twice it.
 REDUNDANCY, USUAL_ATOMS = 4, 1024
 SAMPLES_PER_COEFFICIENT, MOST_USUAL_SPARSITY = 16, 32
@@ -43,8 +46,12 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        find_learner(self.method, "waveforms", "spectra")
+        find_learner(self.method, "waveforms", "spectra", "shifted atoms")
         whole_number(self.seed, "the seed", 0)
+        if self.iterations is not None:
+            whole_number(self.iterations, "iterations", 0)
+        if self.sparsity is not None:
+            whole_number(self.sparsity, "sparsity")
         for name, least, most in (
             ("n_atoms", 1, MOST_ATOMS),
             ("frame", 2, MOST_FRAME),
@@ -54,12 +61,22 @@ class Settings:
                 raise SparsekitError(f"{name} must be at most {most}, not {value}")
         if self.init and self.init.rate and self.rate not in (None, self.init.rate):
             raise SparsekitError(f"the starting dictionary is for {self.init.rate} Hz: leave the rate out")
+        if self.for_shifts and self.max_coherence is not None:
+            raise SparsekitError(
+                "the coherence of shift-invariant atoms cannot be held: leave that limit out"
+            )
+        if self.init and self.init.shift_invariant and not self.for_shifts:
+            raise SparsekitError("the starting dictionary is shift-invariant: go on with that method")
         if self.frame or self.rate or (self.init and self.init.atoms is not None):
             self.sizes(self.rate or 1)
 
     @property
     def for_spectra(self) -> bool:
         return LEARNERS[self.method].learns == "spectra"
+
+    @property
+    def for_shifts(self) -> bool:
+        return LEARNERS[self.method].learns == "shifted atoms"
 
     def sizes(self, rate: int) -> tuple[int, int, int]:
         """The number of waveform atoms, their length, and the sparsity at which they are learned."""
@@ -71,6 +88,13 @@ class Settings:
                     f"the starting dictionary has {shape[0]} atoms of {shape[1]} samples: leave the sizes out"
                 )
             count, size = shape
+        if self.for_shifts:
+            count = count or shift_invariant.USUAL_ATOMS
+            size = size or min(
+                max(2 ** round(math.log2(SHIFTED_SECONDS * rate)), SHORTEST_FRAME), LONGEST_SHIFTED
+            )
+            check_table_size(count, size)
+            return count, size, self.sparsity or max(1, size // SAMPLES_PER_COEFFICIENT)
         size = size or min(max(2 ** round(math.log2(FRAME_SECONDS * rate)), SHORTEST_FRAME), LONGEST_FRAME)
         count = count or (
             size if self.method == "gad" else max(2 * size, min(REDUNDANCY * size, USUAL_ATOMS))
@@ -91,7 +115,7 @@ class Progress(NamedTuple):
     errors: list[float]
     error: float
     iterations: int
-    sparsity: int
+    sparsity: float
     seconds_heard: float
     seconds_used: float
 
@@ -106,35 +130,49 @@ def learn_dictionary(
     rng, init = np.random.default_rng(settings.seed), settings.init
     sample = sample_excerpts(recordings, settings.rate or (init.rate if init else None), rng)
     count, size, sparsity = settings.sizes(sample.rate)
-    wanted = min(max(FRAMES_PER_ATOM * count, FEWEST_FRAMES), MOST_FRAME_SAMPLES // size)
-    frames = sample_frames(sample.excerpts, size, wanted, rng)
-    method = Settings.method if settings.for_spectra else settings.method
-    iterations = (
-        default_iterations(len(frames), count, size) if settings.iterations is None else settings.iterations
-    )
     # The spectra come first, so that every report of progress has a whole dictionary.
-    spectra = _spectra(sample, settings)
+    spectra, start, iterations = _spectra(sample, settings), init.atoms if init else None, settings.iterations
 
-    def progress(learned: Learned) -> Progress:
-        dictionary = Dictionary(learned.atoms, sample.rate, spectra, settings.method)
+    def progress(learned: Learned, iterations: int, sparsity: float) -> Progress:
+        dictionary = Dictionary(learned.atoms, sample.rate, spectra, settings.method, settings.for_shifts)
         used = sum(map(len, sample.excerpts)) / sample.rate
         return Progress(
             dictionary, learned.errors, learned.error, iterations, sparsity, sample.seconds_heard, used
         )
 
+    if settings.for_shifts:
+        iterations = shift_invariant.USUAL_ROUNDS if iterations is None else iterations
+        rounds = shift_invariant.learn_shifted(
+            sample.excerpts,
+            count,
+            size,
+            sparsity=sparsity,
+            iterations=iterations,
+            rng=rng,
+            init=start,
+            threads=threads,
+        )
+        with serial_blas():
+            for learned, density in rounds:
+                callback(latest := progress(learned, iterations, round(density, 1)))
+        return latest
+
+    wanted = min(max(FRAMES_PER_ATOM * count, FEWEST_FRAMES), MOST_FRAME_SAMPLES // size)
+    frames = sample_frames(sample.excerpts, size, wanted, rng)
+    planned = default_iterations(len(frames), count, size) if iterations is None else iterations
     learned = learn_atoms(
         frames,
         count,
         sparsity=sparsity,
-        method=method,
-        iterations=iterations,
+        method=Settings.method if settings.for_spectra else settings.method,
+        iterations=planned,
         seed=settings.seed,
-        init=init.atoms if init else None,
+        init=start,
         max_coherence=settings.max_coherence,
-        callback=lambda learned: callback(progress(learned)),
+        callback=lambda learned: callback(progress(learned, planned, sparsity)),
         threads=threads,
     )
-    return progress(learned)
+    return progress(learned, planned, sparsity)
 
 
 def _spectra(sample: Sample, settings: Settings) -> Spectra | None:

@@ -13,16 +13,21 @@ QUIETEST = 1e-4
 MOST_OVERLAP = 8
 
 
+def levelled_excerpts(excerpts: list[np.ndarray], padding: int) -> list[np.ndarray]:
+    """Those that are not silent, each at unit power and between zeros."""
+    sounding = [unit_rows(excerpt[None])[0][0] * len(excerpt) ** 0.5 for excerpt in excerpts if excerpt.any()]
+    if not sounding:
+        raise SparsekitError("there is nothing to learn from: the audio is too short")
+    return [np.pad(excerpt, padding) for excerpt in sounding]
+
+
 def sample_frames(excerpts: list[np.ndarray], size: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` frames under a sine window, from random places.
 
     Every excerpt is brought to one level. Within it a frame's norm becomes its square root: loud frames make
     most of a code's error, but a dictionary for them alone would have too little to learn from.
     """
-    sounding = (unit_rows(excerpt[None])[0][0] * len(excerpt) ** 0.5 for excerpt in excerpts if excerpt.any())
-    joined = [np.pad(excerpt, size // 2) for excerpt in sounding]
-    if not joined:
-        raise SparsekitError("there is nothing to learn from: the audio is too short")
+    joined = levelled_excerpts(excerpts, size // 2)
     candidates = sliding_window_view(np.concatenate(joined), size)[:: max(1, size // MOST_OVERLAP)]
     powers = np.vecdot(candidates, candidates) / size
     chosen = rng.permutation(np.flatnonzero(powers > QUIETEST))[:count]

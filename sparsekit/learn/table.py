@@ -11,12 +11,13 @@ MOST_ATOMS, MOST_FRAME = 8192, 4096
 
 class Learner(NamedTuple):
     summary: str
-    learns: Literal["waveforms", "spectra", "deep coder"] = "waveforms"
+    learns: Literal["waveforms", "spectra", "shifted atoms", "deep coder"] = "waveforms"
     # As module:name. For waveforms it improves a `Round`, and for spectra it takes the frames, the starting
-    # atoms and a random generator. Exemplars need none, and a deep coder is fitted in `deep.fitting`.
+    # atoms and a random generator. Exemplars need none, and the last two kinds have one learner each.
     function: str | None = None
     iterates: bool = True
     by_error: bool = True  # whether its best atoms are those with the least error, and not its last
+    is_neural: bool = False  # whether its function is a `Network`
     usual_atoms: int = 0  # of spectra, as is the next
     context: int = 1
 
@@ -24,7 +25,12 @@ class Learner(NamedTuple):
         if not self.function:
             return None
         module, name = self.function.split(":")
-        return getattr(import_module(f"sparsekit.learn.{module}"), name)
+        found = getattr(import_module(f"sparsekit.learn.{module}"), name)
+        return import_module("sparsekit.learn.neural.descent").Descent(found) if self.is_neural else found
+
+
+def _neural(summary: str, network: str) -> Learner:
+    return Learner(summary, function=f"neural.{network}", by_error=False, is_neural=True)
 
 
 LEARNERS = {
@@ -40,6 +46,13 @@ LEARNERS = {
         iterates=False,
         by_error=False,
     ),
+    "k-sparse": _neural("the winner-take-all autoencoder", "k_sparse:KSparse"),
+    "contractive": _neural("the contractive autoencoder", "contractive:Contractive"),
+    "denoising": _neural("the denoising autoencoder", "denoising:Denoising"),
+    "rbm": _neural("the sparse restricted Boltzmann machine", "rbm:SparseRbm"),
+    "group-rbm": _neural("the same with sparse groups of atoms", "group_rbm:GroupRbm"),
+    "spike-and-slab": _neural("spike-and-slab sparse coding", "spike_and_slab:SpikeAndSlab"),
+    "shift-invariant": Learner("a few atoms that may start at any sample", "shifted atoms"),
     "exemplars": Learner("spectra picked from the audio", "spectra", usual_atoms=1000, context=5),
     "nmf": Learner("spectra by sparse NMF", "spectra", "nmf:sparse_nmf", usual_atoms=64),
     "convolutive-nmf": Learner(

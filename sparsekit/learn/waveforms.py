@@ -91,7 +91,7 @@ def learn_atoms(
                 return Learned(best, errors, error)
             state = Round(rows, atoms, codes, residual, trusted, rng, threads)
             atoms = improve(state).astype(rows.dtype)
-            if learner.iterates:
+            if learner.iterates and not learner.is_neural:
                 replace_useless(atoms, state)
             if max_coherence is not None:
                 atoms = limit_coherence(atoms, max_coherence, rng, state)

@@ -212,6 +212,7 @@ def report(
     return {
         "dimension": dimension,
         "atoms": len(rows) + len(unit.zeros),
+        "shift_invariant": False,
         "rank": rank,
         "complex": np.iscomplexobj(rows),
         "normalised": unit.normalised,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.models.layouts import Layout
+from sparsekit.models.layouts import Layout, ShiftedAtoms
 from sparsekit.models.shelf import Shelf
 
 TURNS = 32  # steps in the quarter circle through which a stereo pair may be rotated
@@ -51,6 +51,12 @@ class Code:
         centres, frequencies, sizes = self.layout.locate(piece.positions % self.layout.slots)
         times = (index * self.layout.span + centres) / self.rate
         return Atoms(times, frequencies * self.rate, sizes / self.rate, piece.values)
+
+    def size_classes(self, sizes: np.ndarray) -> np.ndarray:
+        """Atoms' sizes in seconds, for tables and legends. Learned ones all differ, so they go by octaves."""
+        if not isinstance(self.layout, ShiftedAtoms):
+            return sizes
+        return 2 ** np.rint(np.log2(sizes * self.rate)) / self.rate
 
     def atoms(self) -> Iterator[Atoms]:
         """The atoms of each piece in turn."""

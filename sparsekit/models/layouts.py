@@ -1,4 +1,4 @@
-"""The two ways in which atoms are laid along a recording: a union of MDCTs, or a dictionary in each frame.
+"""How atoms are laid along a recording: as a union of MDCTs, in each frame, or at any sample.
 
 A layout describes one channel of one piece. The piece's window is the `reach` samples before it, followed by
 its own `span`, and each atom that it may hold has a position below `slots`.
@@ -16,7 +16,7 @@ from sparsekit.transforms.mdct import add_atoms
 
 # A piece of this many samples, over all its channels, keeps numpy's calls long and its arrays in the cache.
 PIECE_SAMPLES = 1 << 18
-_MOST_FRAME_SLOTS = 1 << 22
+_MOST_FRAME_SLOTS, _MOST_SHIFT_SLOTS = 1 << 22, 1 << 23
 
 
 class Places(NamedTuple):
@@ -107,8 +107,7 @@ class FramedAtoms:
 
     @cached_property
     def peak_frequencies(self) -> np.ndarray:
-        """Where each atom's spectrum is strongest, in cycles per sample."""
-        return np.abs(np.fft.rfft(self.atoms, 2 * self.size)).argmax(axis=1) / (2 * self.size)
+        return _peak_frequencies(self.atoms)
 
     def frames(self, window: np.ndarray) -> np.ndarray:
         """The (..., frames, size) signals that a window's atoms have to match."""
@@ -133,4 +132,64 @@ class FramedAtoms:
         return Places(centres, self.peak_frequencies[atoms], np.full(len(positions), self.size))
 
 
-Layout = MdctUnion | FramedAtoms
+@dataclass(frozen=True, eq=False)
+class ShiftedAtoms:
+    """Atoms that start anywhere in the window and lie wholly in it. A position is start * atoms + atom."""
+
+    atoms: np.ndarray
+    span: int
+
+    @classmethod
+    def suiting(cls, atoms: np.ndarray, channels: int) -> "ShiftedAtoms":
+        reach = cls(atoms, 0).reach
+        return cls(
+            atoms,
+            max(4, min(2 * PIECE_SAMPLES // channels, _MOST_SHIFT_SLOTS // len(atoms)) // reach) * reach,
+        )
+
+    @property
+    def size(self) -> int:
+        return self.atoms.shape[1]
+
+    @property
+    def reach(self) -> int:
+        return 2 * self.size
+
+    @property
+    def slots(self) -> int:
+        return (self.span + self.size + 1) * len(self.atoms)
+
+    @cached_property
+    def _own_places(self) -> Places:
+        """An atom's length is that of a Hann window with the same spread in time."""
+        times, powers = np.arange(self.size), self.atoms**2
+        centres = powers @ times
+        spreads = np.sqrt(np.vecdot(powers, (times - centres[:, None]) ** 2))
+        return Places(centres, _peak_frequencies(self.atoms), np.clip(np.rint(7.07 * spreads), 1, self.size))
+
+    def own_part(self, window: np.ndarray) -> np.ndarray:
+        """A window faded in and out where it overlaps its neighbours, so that each can be coded alone."""
+        rising = np.clip(np.linspace(-1.5, 2.5, self.reach), 0, 1)
+        return window * np.r_[rising, np.ones(window.shape[-1] - 2 * self.reach), 1 - rising]
+
+    def add(self, window: np.ndarray, positions: np.ndarray, values: np.ndarray) -> None:
+        # A plain loop is far quicker than playback, and spares `decode` the start of numba.
+        for position, value in zip(positions.tolist(), values, strict=True):
+            start, atom = divmod(position, len(self.atoms))
+            window[start : start + self.size] += value * self.atoms[atom]
+
+    def owners(self, positions: np.ndarray) -> np.ndarray:
+        return positions // len(self.atoms) - self.size - 1
+
+    def locate(self, positions: np.ndarray) -> Places:
+        starts, atoms = np.divmod(positions, len(self.atoms))
+        centres, frequencies, sizes = (each[atoms] for each in self._own_places)
+        return Places(starts - self.reach + centres, frequencies, sizes)
+
+
+def _peak_frequencies(atoms: np.ndarray) -> np.ndarray:
+    """Where each atom's spectrum is strongest, in cycles per sample."""
+    return np.abs(np.fft.rfft(atoms, 2 * atoms.shape[1])).argmax(axis=1) / (2 * atoms.shape[1])
+
+
+Layout = MdctUnion | FramedAtoms | ShiftedAtoms

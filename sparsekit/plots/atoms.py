@@ -34,7 +34,7 @@ def code_figure(code: Code, name: str) -> Figure:
     times, frequencies, sizes, values = atoms[:, np.argsort(np.abs(atoms[3]))]
     # An MDCT's tiles, half the atom's length by one bin, cover the plane once.
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * np.c_[sizes / 4, 0.5 / sizes][:, None]
-    lengths, kinds = np.unique(sizes, return_inverse=True)
+    lengths, kinds = np.unique(code.size_classes(sizes), return_inverse=True)
     palette = colormaps["turbo"](np.linspace(0.95, 0.05, len(lengths)))
     colours = palette[kinds]
     colours[:, 3] = np.clip(1 + 20 * np.log10(np.abs(values / values[-1]) + 1e-30) / _SHOWN_DB, 0.15, 1)

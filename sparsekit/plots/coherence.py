@@ -18,11 +18,19 @@ def plot_coherence(name: str, report: Report, picture: np.ndarray, counts: np.nd
     end = report["atoms"] - len(report["zero_atoms"]) - 0.5
     image = matrix.imshow(picture, "magma", vmin=0, vmax=max(mutual, 0.01), extent=(-0.5, end, end, -0.5))
     pooled = ", maxima of blocks" if len(picture) < end else ""
-    matrix.set(title=f"Gram matrix (no diagonal{pooled})", xlabel="Atom", ylabel="Atom")
+    title = (
+        "Largest product over all shifts"
+        if report["shift_invariant"]
+        else f"Gram matrix (no diagonal{pooled})"
+    )
+    matrix.set(title=title, xlabel="Atom", ylabel="Atom")
     figure.colorbar(image, ax=matrix, label=label)
 
     histogram.stairs(counts, np.linspace(0, 1, len(counts) + 1), fill=True)
-    histogram.axvline(report["welch_bound"], color="C2", label=f"Welch bound, {report['welch_bound']:.3f}")
+    if not report["shift_invariant"]:
+        histogram.axvline(
+            report["welch_bound"], color="C2", label=f"Welch bound, {report['welch_bound']:.3f}"
+        )
     histogram.axvline(mutual, color="C3", linestyle="--", label=f"Mutual coherence, {mutual:.3f}")
     histogram.set(ylim=(0.5, 30 * max(1, counts.max())), xlim=(-0.01, min(1.02, 0.05 + 1.3 * mutual)))
     histogram.set(title="Pairs of atoms", xlabel=label, ylabel="Pairs", yscale="log")

@@ -31,6 +31,19 @@ def fourier(size: int, count: int) -> np.ndarray:
     return waves.real
 
 
+def gammatone(size: int, count: int) -> np.ndarray:
+    """The ear's filters, evenly spaced in equivalent rectangular bandwidths (Glasberg and Moore, 1990).
+
+    The samples are taken to last 32 ms, so 512 of them suit 16 kHz.
+    """
+    times, nyquist = np.arange(1, size + 1) * 0.032 / size, size / 0.064
+    widths = (
+        24.7 * np.geomspace(*1 + 0.00437 * np.array([min(50, nyquist / 4), 0.96 * nyquist]), count)[:, None]
+    )
+    centres = (widths / 24.7 - 1) / 0.00437
+    return times**3 * np.exp(-2 * np.pi * 1.019 * widths * times) * np.cos(2 * np.pi * centres * times)
+
+
 def hadamard(size: int, count: int) -> np.ndarray:
     """Sylvester's matrix. `size` is a power of two."""
     return (-1.0) ** np.bitwise_count(np.arange(count)[:, None] & np.arange(size))

@@ -18,12 +18,13 @@ FAMILIES: dict[str, Callable[[int, int], np.ndarray]] = {
     "dct": analytic.dct,
     "fourier": analytic.fourier,
     "gabor": analytic.gabor,
+    "gammatone": analytic.gammatone,
     "mdct": analytic.mdct,
     "hadamard": analytic.hadamard,
     "wavelet": partial(analytic.wavelets, "sym8"),
 }
 MOST_NUMBERS = 1 << 26
-GABOR_REDUNDANCY = 4
+GABOR_REDUNDANCY, GAMMATONES = 4, 64
 _WAVELET = r"haar|dmey|(db|sym|coif)\d+|(bior|rbio)\d\.\d"
 _PART = re.compile(r"([a-z][a-z0-9.]*)(?::([0-9]{1,12})(?:[x×]([0-9]{1,12}))?)?")
 _EXAMPLES = "such as gabor:256x1024 or dirac+dct:64"
@@ -34,6 +35,11 @@ def is_builtin(name: str) -> bool:
     first = re.split("[:+]", name.lower())[0]
     known = first in FAMILIES or re.fullmatch(_WAVELET, first)
     return bool(known or re.fullmatch(r"[\w+]+:[\dx]*", name))
+
+
+def is_shift_invariant(name: str) -> bool:
+    """Whether its atoms may start at any sample, as all do that are joined with gammatones."""
+    return "gammatone" in re.split("[:+]", name.lower())
 
 
 def builtin_atoms(name: str, *, allow_complex: bool = False) -> np.ndarray:
@@ -48,7 +54,7 @@ def builtin_atoms(name: str, *, allow_complex: bool = False) -> np.ndarray:
         raise SparsekitError(f"{name!r} must give one length for its atoms, {_EXAMPLES}")
     size = sizes.pop()
     counts = [
-        int(count) if count else size * (GABOR_REDUNDANCY if family == "gabor" else 1)
+        int(count) if count else {"gabor": size * GABOR_REDUNDANCY, "gammatone": GAMMATONES}.get(family, size)
         for family, _, count in fields
     ]
     if size < 2 or min(counts) < 1 or size * sum(counts) > MOST_NUMBERS:
@@ -78,7 +84,7 @@ def _maker(family: str, allow_complex: bool) -> Callable[[int, int], np.ndarray]
 
 
 def _check_sizes(family: str, size: int, count: int) -> None:
-    if family in ("dct", "fourier", "gabor"):
+    if family in ("dct", "fourier", "gabor", "gammatone"):
         return
     if family == "hadamard" and size & (size - 1):
         raise SparsekitError(f"hadamard needs a power of two, not {size}: try {1 << size.bit_length()}")

@@ -161,7 +161,7 @@ def _measure(
     from sparsekit.io.stored.codes import load_code
 
     files = (AudioFile(path, once=True, warn=entry.warn) for path in recordings)
-    figures, unit = study.of(
+    figures, overview = study.of(
         load_measurable(entry.input, atoms_in),
         code=load_code(code)[0] if code else None,
         recordings=files if recordings else None,
@@ -170,9 +170,8 @@ def _measure(
         advance=entry.advance,
     )
     if "plot" in entry.outputs:
-        from sparsekit.measures.gram import overview
         from sparsekit.plots.coherence import plot_coherence
 
-        figure = plot_coherence(entry.name, figures, *overview(unit.quick, entry.threads))
+        figure = plot_coherence(entry.name, figures, *overview())
         save_figure(figure, entry.target("plot"))
     return figures

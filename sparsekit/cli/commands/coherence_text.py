@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from sparsekit.cli.batch.entry import Record
-from sparsekit.cli.messages import spreadsheet_text
-from sparsekit.text import printable
+from sparsekit.text import printable, spreadsheet_text
 
 _NOTHING = "-"
 _LISTED = 6
@@ -42,23 +41,24 @@ def _between(lower: float, upper: float) -> str:
     return f"{lower}" if lower == upper else f"{lower} to {upper}"
 
 
-def _number(value: float) -> str:
+def _number(value: float | None) -> str:
+    if value is None:
+        return _NOTHING
     return f"{value:.4f}" if math.isfinite(value) else "none: dependent"
 
 
 def _coherence_rows(report: Record) -> Iterator[Row]:
     section, (low, high) = "Size", report["frame_bounds"]
-    yield (
-        section,
-        "Atoms",
-        f"{report['atoms']}{', complex' * report['complex']}{', normalised' * report['normalised']}",
-    )
+    kinds = [kind.replace("_", "-") for kind in ("complex", "shift_invariant", "normalised") if report[kind]]
+    yield section, "Atoms", ", ".join([str(report["atoms"]), *kinds])
     yield section, "Dimension", str(report["dimension"])
-    yield section, "Rank", str(report["rank"])
+    yield section, "Rank", str(report["rank"] or _NOTHING)
     yield section, "Frame bounds", f"{low:.4g}, {high:.4g}"
     section = "Coherence: 0 is orthogonal, 1 is identical"
     yield section, "Mutual (the closest pair)", _number(report["mutual_coherence"])
     yield section, "That pair", _some(report["most_coherent_pair"] or [])
+    if report["shift_invariant"]:
+        yield section, "Between different atoms", _number(report["between_atoms"])
     yield section, "Welch bound (the least possible)", _number(report["welch_bound"])
     yield section, "Mutual over Welch", f"{report['welch_ratio']:.2f}" if report["welch_ratio"] else _NOTHING
     yield section, "Mean over all pairs", _number(report["mean_coherence"])
@@ -78,6 +78,7 @@ def _recovery_rows(report: Record) -> Iterator[Row]:
     else:
         yield section, "Spark", _between(spark["lower"], spark["upper"]) + ", exact" * spark["exact"]
         yield section, "Lower bound from", spark["lower_from"]
+    if spark["witness"]:
         yield section, "Witness", _some(spark["witness"])
         yield section, "Its smallest singular value", f"{spark['smallest_singular_value']:.1e}"
     for constant in report["restricted_isometry"]:
@@ -114,6 +115,8 @@ def _asked_rows(report: Record) -> Iterator[Row]:
     if audio := report.get("on"):
         for row in audio["errors"]:
             section = f"SNR on the audio, by OMP ({audio['omp_rule']})"
+            if report["shift_invariant"]:
+                section = "SNR on the audio, by matching pursuit over all shifts"
             yield section, f"{_atoms(row['sparsity'])} a frame", f"{row['snr_db']:.1f} dB"
 
 
@@ -128,9 +131,11 @@ def _meaning(report: Record) -> Iterator[str]:
         yield f"Its closest atoms are {likeness}."
         yield f"A code of up to {_atoms(sure['unique'])} is sure to be the only one so sparse,"
         yield f"and OMP and basis pursuit are sure to find one of up to {_atoms(sure['omp'])}."
-        if "trials" not in report and not report["complex"]:
+        if report["shift_invariant"]:
+            yield "An atom at another start counts as another atom, and may be its own closest."
+        elif "trials" not in report:
             yield "That is the worst case: --trials 100 shows the usual one."
-    if report["rank"] < report["dimension"]:
+    if report["rank"] and report["rank"] < report["dimension"]:
         yield f"It spans only {report['rank']} of the {report['dimension']} dimensions."
     if spark["cut_short"]:
         yield "The time limit cut the search for the spark short, so only its bounds are known."

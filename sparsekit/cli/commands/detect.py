@@ -10,8 +10,9 @@ from sparsekit.cli.batch.entry import Entry, Record, save_figure
 from sparsekit.cli.batch.runner import Batch
 from sparsekit.cli.dictionary_options import dictionaries_option
 from sparsekit.cli.messages import say
-from sparsekit.cli.options import Number, batch_command, side_output
+from sparsekit.cli.options import FOLDER, Number, batch_command, side_output
 from sparsekit.io.foreign.labels import format_labels
+from sparsekit.io.foreign.raven import format_selections
 from sparsekit.io.foreign.rttm import format_rttm
 from sparsekit.io.places import is_stream
 from sparsekit.text import printable
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 EXAMPLES = """
 sparsekit detect lecture.wav                                # where there is speech
 sparsekit detect field/ -d wren.npz -o labels/              # one bird's calls, as Audacity labels
+sparsekit detect night.wav -d owl.npz --raven night.txt --clips clips/
 sparsekit detect meeting.wav -d anna.npz -d ben.npz --rttm meeting.rttm --plot meeting.png
 """
 
@@ -41,6 +43,8 @@ sparsekit detect meeting.wav -d anna.npz -d ben.npz --rttm meeting.rttm --plot m
 )
 @side_output("-o", "--output", kind="txt", metavar="OUT", help="Write Audacity labels, in place of printing.")
 @side_output("--rttm", kind="rttm", help="Write RTTM, in place of printing.")
+@side_output("--raven", kind="txt", help="Write a Raven selection table, in place of printing.")
+@side_output("--clips", kind=FOLDER, metavar="DIR", help="Also save each event's audio, in DIR/NAME/.")
 @side_output("--plot", kind="png", help="Also draw the events under the spectrogram.")
 def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None) -> None:
     """Say when there is speech, or when each dictionary's sound goes on.
@@ -54,7 +58,7 @@ def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None)
 
     given = {name: value for name, value in choices.items() if value is not None}
     detector = Detector(named_spectra(dictionaries) or load_deep_coder("speech"), **given)
-    if batch.destinations.keys() - {"plot"}:
+    if batch.destinations.keys() - {"plot", "clips"}:
         batch.run(partial(_detect, detector), None if batch.quiet else _summarise)
     elif not (batch.several or batch.json) and is_stream(batch.entries[0].input):
         # A pipe may stay open for hours.
@@ -66,7 +70,7 @@ def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None)
 def _detect(detector: "Detector", entry: Entry, tell: "Callable[[Event], None] | None" = None) -> Record:
     from sparsekit.tasks.detect.timeline import OVERLAP
 
-    audio = entry.open_audio(once="plot" not in entry.outputs)
+    audio = entry.open_audio(once=not entry.outputs.keys() & {"plot", "clips"})
     events, seconds = detector.events(audio, entry.threads, tell)
     labels = detector.labels + [OVERLAP] * (len(detector.labels) > 1)
     # RTTM shows an overlap by the turns themselves.
@@ -75,6 +79,14 @@ def _detect(detector: "Detector", entry: Entry, tell: "Callable[[Event], None] |
         entry.write_text("output", format_labels(events))
     if "rttm" in entry.outputs:
         entry.write_text("rttm", format_rttm(entry.relative.stem, turns))
+    if "raven" in entry.outputs:
+        rows = ((*each[:2], each.low_hz, each.high_hz, each.score, each.label) for each in events)
+        entry.write_text("raven", format_selections(rows))
+    if "clips" in entry.outputs:
+        from sparsekit.io.audio.clips import write_clips
+
+        spans = {f"{start:09.3f}-{label}": (start, end) for start, end, label in events}
+        write_clips(entry.target("clips"), audio, spans, entry.warn)
     if "plot" in entry.outputs:
         from sparsekit.plots.events import events_figure
         from sparsekit.plots.figures import spectrogram_of
@@ -82,7 +94,7 @@ def _detect(detector: "Detector", entry: Entry, tell: "Callable[[Event], None] |
         spectrogram = spectrogram_of(audio.blocks(), audio.rate)
         save_figure(events_figure(entry.relative.name, spectrogram, labels, events), entry.target("plot"))
     totals = {label: sum(end - start for start, end, text in events if text == label) for label in labels}
-    return {"seconds": seconds, "active_seconds": totals, "events": [event._asdict() for event in events]}
+    return {"seconds": seconds, "active_seconds": totals, "events": [event.as_dict() for event in events]}
 
 
 def _print_events(several: bool, record: Record) -> None:

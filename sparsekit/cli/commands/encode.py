@@ -45,7 +45,7 @@ sparsekit encode talk.wav -d voice.npz --sparsity 8 --features activations.npz -
     "-d",
     "--dictionary",
     metavar="DICT",
-    help="Code frames over this file, or a built-in such as gabor:256x1024.  [default: several MDCTs]",
+    help="Code over this file, or a built-in such as gabor:256x1024.  [default: several MDCTs]",
 )
 @click.option(
     "--solver",
@@ -91,7 +91,7 @@ def _encode(encoding: "Encoding", entry: Entry) -> Record:
     else:
         fidelity.measure()
     if encoding.dictionary and "features" in entry.outputs:
-        from sparsekit.tasks.codec.encode_frames import activations
+        from sparsekit.tasks.codec.activations import activations
 
         columns = code.channels * len(encoding.dictionary.require_atoms())
         save_activations(entry.target("features"), columns, activations(code))

@@ -1,6 +1,8 @@
 """`sparsekit learn-classes`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,16 +11,18 @@ from sparsekit.cli.batch.entry import save_figure
 from sparsekit.cli.batch.progress import progress_bar
 from sparsekit.cli.batch.runner import Gathering, Source
 from sparsekit.cli.dictionary_options import rate_option, seed_option
+from sparsekit.cli.marks import labels_option, marked_stretches
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import as_usage_error, batch_command, side_output
 from sparsekit.errors import SparsekitError
 
 if TYPE_CHECKING:
-    from sparsekit.tasks.classify.learning import Outcome
+    from sparsekit.tasks.classify.learning import Labelled, Outcome
 
 EXAMPLES = """
 sparsekit learn-classes sounds/ -o sounds.npz    # sounds/dog/*.wav, sounds/rain/*.wav, ...
 sparsekit learn-classes dog/ rain/ -o sounds.npz --plot confusion.png
+sparsekit learn-classes dawn.wav --labels dawn.txt -o birds.npz
 sparsekit learn-classes calls/ --unlabelled field/ --layers 2 -o calls.npz
 sparsekit learn-classes words/ --method exemplar --noise-dictionary street.npz -o words.npz
 """
@@ -65,6 +69,7 @@ sparsekit learn-classes words/ --method exemplar --noise-dictionary street.npz -
     metavar="DICT",
     help="Exemplar: a dictionary of the noise to expect, from learn-dict.",
 )
+@labels_option("Learn from the labelled stretches")
 @rate_option
 @seed_option
 @side_output("--plot", kind="png", help="Draw the confusion matrix, as PNG, SVG or PDF.")
@@ -73,10 +78,11 @@ def learn_classes(
     method: str,
     unlabelled: tuple[str, ...],
     noise: str | None,
+    labels: Path | None,
     rate: int | None,
     **options: Any,
 ) -> None:
-    """Learn to label recordings, from a folder per label.
+    """Learn to label recordings, from a folder per label, or from the stretches that --labels marks.
 
     Give one folder that holds those folders, or name each. The accuracy is by five-fold cross-validation.
     """
@@ -87,10 +93,7 @@ def learn_classes(
     options["noise"] = load_dictionary(noise) if noise else None
     with as_usage_error():
         settings = learning.settings_for(method, bool(unlabelled), options)
-    labelled = [
-        learning.Labelled(source, _label(batch, source), (source.frames or 0) / source.rate)
-        for source in batch.recordings
-    ]
+    owners, labelled = zip(*_examples(batch, labels), strict=True) if batch.recordings else ((), ())
     others = replace(batch, inputs=unlabelled, files_from=None)
     # Planning its outputs refuses one that would replace an unlabelled file.
     extra = others.recordings if unlabelled and others.outputs else []
@@ -101,7 +104,7 @@ def learn_classes(
             unlabelled=extra,
             rate=rate,
             report=bar.update,
-            warn=lambda index, message: batch.recordings[index].entry.warn(message),
+            warn=lambda index, message: owners[index].entry.warn(message),
             threads=batch.threads,
         )
     for source in extra:
@@ -113,6 +116,25 @@ def learn_classes(
 
         save_figure(confusion_figure(outcome.classifier), batch.target("plot"))
     _report(batch, outcome)
+
+
+def _examples(batch: Gathering, labels: Path | None) -> Iterator[tuple[Source, "Labelled"]]:
+    from sparsekit.models.shelf import Shelf
+    from sparsekit.tasks.classify.learning import Labelled
+    from sparsekit.tasks.classify.marked import marked_examples
+
+    if not labels:
+        for source in batch.recordings:
+            yield source, Labelled(source, _label(batch, source), (source.frames or 0) / source.rate)
+        return
+    shelf: Shelf = Shelf()
+    for source, marks in zip(batch.recordings, marked_stretches(batch, labels), strict=True):
+        if bare := [mark for mark in marks if not mark.text]:
+            raise SparsekitError(
+                f"the label at {bare[0].start:.1f} s of {source.path} has no text: name its class"
+            )
+        for example in marked_examples(source, marks, shelf):
+            yield source, example
 
 
 def _label(batch: Gathering, source: Source) -> str:

@@ -11,9 +11,9 @@ from sparsekit.cli.batch.progress import Bar, progress_bar
 from sparsekit.cli.batch.runner import Gathering, Source
 from sparsekit.cli.commands.learn_deep import deep_options, learn_deep
 from sparsekit.cli.dictionary_options import rate_option, seed_option
+from sparsekit.cli.marks import labels_option, marked_stretches
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import Number, as_usage_error, batch_command
-from sparsekit.errors import SparsekitError
 from sparsekit.learn.table import LEARNERS, MOST_ATOMS, MOST_FRAME
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ sparsekit learn-dict recordings/ -o voice.npz
 sparsekit learn-dict piano.flac -o piano.npz --frame 1024 --atoms 2048 --sparsity 24
 sparsekit learn-dict more/ --init voice.npz -o voice2.npz
 sparsekit learn-dict dawn.wav --labels dawn.txt --label robin -o robin.npz
+sparsekit learn-dict recordings/ --method shift-invariant -o shapes.npz
 sparsekit learn-dict drums/ --method nmf --atoms 40 -o drums.npz
 sparsekit learn-dict calls/ --method deep --noise wind/ -o model.npz
 """
@@ -46,13 +47,13 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     "n_atoms",
     type=click.IntRange(1, MOST_ATOMS),
     metavar="K",
-    help="How many atoms the method learns.  [default: 1024 waveform atoms at 16 kHz and over]",
+    help="How many atoms to learn.  [default: 1024 for frames at 16 kHz and over; 128 shift-invariant]",
 )
 @click.option(
     "--frame",
     type=click.IntRange(2, MOST_FRAME),
     metavar="N",
-    help="Samples in a waveform atom.  [default: about 16 ms, from 64 to 512]",
+    help="Samples in a waveform atom.  [default: about 16 ms, up to 512; twice that if shift-invariant]",
 )
 @click.option(
     "--sparsity",
@@ -74,12 +75,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
 )
 @rate_option
 @click.option("--init", metavar="DICT", help="Go on from this dictionary: a file or a built-in name.")
-@click.option(
-    "--labels",
-    type=click.Path(exists=True, path_type=Path),
-    metavar="FILE",
-    help="Learn only from the stretches in this Audacity label file, or folder of one NAME.txt per input.",
-)
+@labels_option("Learn only from the stretches")
 @click.option("--label", metavar="TEXT", help="Of those stretches, use only the ones with this text.")
 @seed_option
 @deep_options
@@ -135,34 +131,11 @@ def _learn(
 
 
 def _spans(batch: Gathering, labels: Path | None, text: str | None) -> list["Spans | None"]:
-    from sparsekit.io.foreign.labels import read_labels
-
     if not labels:
         if text is not None:
             raise click.UsageError("--label picks among the stretches of --labels: give that too")
         return [None] * len(batch.recordings)
-    if len(batch.entries) > 1 and not labels.is_dir():
-        raise click.UsageError(
-            "one label file fits one recording: give a folder with a NAME.txt for each input"
-        )
-    found: list[Spans | None] = []
-    for source in batch.recordings:
-        path = labels / source.relative.with_suffix(".txt") if labels.is_dir() else labels
-        marks = [mark for mark in read_labels(path) if _matches(text, mark.text) and mark.end > mark.start]
-        length = source.frames / source.rate if source.frames else math.inf
-        if late := sum(mark.start >= length for mark in marks):
-            source.entry.warn(f"{late} of the labels in {path} start after its end, at {length:.1f} s")
-        found.append([(mark.start, mark.end) for mark in marks if mark.start < length])
-    if not any(found):
-        which = "" if text is None else f" with the text {text!r}"
-        raise SparsekitError(
-            f"{labels}: no label{which} covers a stretch of the audio: mark regions, not points"
-        )
-    return found
-
-
-def _matches(wanted: str | None, text: str) -> bool:
-    return wanted is None or wanted.casefold() == text.casefold()
+    return [[mark[:2] for mark in marks] for marks in marked_stretches(batch, labels, text)]
 
 
 def _reading(

@@ -50,8 +50,9 @@ def separate(
     from sparsekit.tasks.separate.separator import Separator
 
     spectra, deep_coder = named_spectra(dictionaries), load_deep_coder(model) if model else None
+    judge = load_deep_coder("speech") if len(spectra) == 1 else None
     with as_usage_error():
-        separator = Separator(spectra, sources, method, deep_coder)
+        separator = Separator(spectra, sources, method, deep_coder, judge)
     if batch.several and not batch.dry_run:
         separator.prepare()
     batch.run(partial(_separate, separator), _show)

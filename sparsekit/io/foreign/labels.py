@@ -1,12 +1,14 @@
 """Audacity's label files: a line for each label, with its start and end in seconds and then its text."""
 
 import csv
+import glob
 import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.foreign import raven
 from sparsekit.text import printable
 
 
@@ -18,8 +20,18 @@ class Label(NamedTuple):
     text: str = ""
 
 
-def read_labels(path: str | Path) -> list[Label]:
-    """The labels in the file's own order. The frequency ranges of spectral selections are passed over."""
+def labels_in(folder: Path, recording: Path) -> Path:
+    """A recording's labels: NAME.txt, or else the first table that Raven has named after it."""
+    plain = folder / recording.with_suffix(".txt")
+    tables = sorted(plain.parent.glob(f"{glob.escape(recording.stem)}.*selection*.txt"))
+    return tables[0] if tables and not plain.exists() else plain
+
+
+def read_labels(path: str | Path, stem: str | None = None) -> list[Label]:
+    """The labels in the file's own order, also from a Raven table. Ranges of frequency are passed over.
+
+    `stem` picks a recording in a table that covers several.
+    """
     try:
         lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError:
@@ -27,6 +39,15 @@ def read_labels(path: str | Path) -> list[Label]:
     except OSError as error:
         raise SparsekitError(f"cannot read the labels in {path}: {error.strerror}") from None
     labels = []
+    if raven.is_selection_table(lines[0]):
+        for number, start, end, text in raven.selections(lines, stem):
+            if not 0 <= start <= end < math.inf:
+                raise SparsekitError(
+                    f"line {number} of {path} needs a {raven.BEGIN} and a later {raven.END}, "
+                    "and with several recordings a File Offset (s)"
+                )
+            labels.append(Label(start, end, text))
+        return labels
     for number, line in enumerate(map(str.strip, lines), 1):
         if line and not line.startswith("\\"):
             try:

@@ -14,7 +14,7 @@ from sparsekit.io.outputs import Target
 from sparsekit.io.stored.npz import Archive, Spool, write_npz
 from sparsekit.limits import HIGHEST_RATE, MOST_CHANNELS
 from sparsekit.models.code import TURNS, Code, Piece, piece_count, piece_span
-from sparsekit.models.layouts import FramedAtoms, Layout, MdctUnion
+from sparsekit.models.layouts import FramedAtoms, Layout, MdctUnion, ShiftedAtoms
 from sparsekit.models.packing import pack, unpack
 from sparsekit.models.shelf import Shelf
 
@@ -41,12 +41,14 @@ def save_code(
     arrays: dict[str, ArrayLike] = {
         "sizes": np.array([code.rate, code.channels, code.length, layout.span, *hops], "<i8"),
         "form": pack_form(form, warn),
-        **({"atoms": layout.atoms} if isinstance(layout, FramedAtoms) else {}),
+        **({"atoms": layout.atoms} if not isinstance(layout, MdctUnion) else {}),
+        **({"shift_invariant": 1} if isinstance(layout, ShiftedAtoms) else {}),
         **({"step": np.float64(code.step)} if code.step else {}),
         **({"offsets": np.array(code.offsets)} if code.offsets else {}),
     }
-    # Version 2 only adds the offsets, so a code without them opens in any release.
-    return write_npz(path, KIND, VERSION if code.offsets else 1, {**arrays, "pieces": table, **streams})
+    # Version 2 only adds these, so a code without them opens in any release.
+    version = VERSION if arrays.keys() & {"offsets", "shift_invariant"} else 1
+    return write_npz(path, KIND, version, {**arrays, "pieces": table, **streams})
 
 
 def header_bytes(form: AudioForm | None, offsets: int) -> int:
@@ -98,8 +100,8 @@ def _read_layout(archive: Archive, span: int, hops: tuple[int, ...]) -> Layout:
         return MdctUnion(hops, span)
     atoms = archive.array("atoms", "f", (None, None))
     _check(archive, atoms.size > 0 and np.abs(atoms).max() <= 1.001, "atoms")
-    layout = FramedAtoms(atoms.astype(np.float32), span)
-    _check(archive, span > 0 and span % layout.hop == 0, "sizes")
+    layout = (ShiftedAtoms if "shift_invariant" in archive else FramedAtoms)(atoms.astype(np.float32), span)
+    _check(archive, span > 0 and span % (layout.reach or layout.size) == 0, "sizes")
     return layout
 
 

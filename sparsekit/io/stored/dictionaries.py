@@ -14,9 +14,9 @@ from sparsekit.io.stored.npz import Archive, write_npz
 from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import Spectra
-from sparsekit.transforms.builtin import builtin_atoms
+from sparsekit.transforms.builtin import builtin_atoms, is_shift_invariant
 
-KIND, VERSION = "dictionary", 1
+KIND, VERSION = "dictionary", 2
 
 AnyDictionary = Dictionary | ArrayLike | str | Path
 Dictionaries = Mapping[str, Dictionary | str | Path] | Iterable[str | Path]
@@ -24,6 +24,7 @@ Dictionaries = Mapping[str, Dictionary | str | Path] | Iterable[str | Path]
 
 def to_arrays(dictionary: Dictionary) -> dict[str, np.ndarray]:
     fields = {"atoms": dictionary.atoms, "rate": dictionary.rate, "method": dictionary.method or None}
+    fields["shift_invariant"] = 1 if dictionary.shift_invariant else None
     arrays = {name: np.asarray(value) for name, value in fields.items() if value is not None}
     return {**arrays, **(dictionary.spectra.to_arrays() if dictionary.spectra else {})}
 
@@ -37,14 +38,16 @@ def from_archive(archive: Archive) -> Dictionary:
         name: archive.array(name, "fiu") for name in archive.names if name.startswith("spectra")
     }
     try:
-        return Dictionary(atoms, rate, Spectra.from_arrays(spectra) if "spectra" in spectra else None, method)
+        found = Spectra.from_arrays(spectra) if "spectra" in spectra else None
+        return Dictionary(atoms, rate, found, method, "shift_invariant" in archive)
     except SparsekitError as error:
         raise archive.error(str(error)) from None
 
 
 def save_dictionary(dictionary: Dictionary, path: Target) -> None:
     """Write to a file, a pipe or `-`."""
-    write_npz(path, KIND, VERSION, to_arrays(dictionary))
+    # Version 2 only adds shift-invariant atoms, so any other dictionary opens in any release.
+    write_npz(path, KIND, VERSION if dictionary.shift_invariant else 1, to_arrays(dictionary))
 
 
 def load_dictionary(
@@ -55,7 +58,8 @@ def load_dictionary(
     `atoms_in`, "rows" or "columns", says where a foreign matrix has its atoms if their norms don't show it.
     """
     if kind_of_name(name) == BUILT_IN:
-        return Dictionary(builtin_atoms(str(name), allow_complex=allow_complex), method="built-in")
+        atoms = builtin_atoms(str(name), allow_complex=allow_complex)
+        return Dictionary(atoms, method="built-in", shift_invariant=is_shift_invariant(str(name)))
     dictionary = _read(Path(name), atoms_in)
     if np.iscomplexobj(dictionary.atoms) and not allow_complex:  # type: ignore[arg-type]
         raise SparsekitError(f"{name}: its atoms are complex, which cannot code audio: give real ones")

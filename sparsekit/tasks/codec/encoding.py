@@ -28,6 +28,12 @@ class Encoding(NamedTuple):
         for name in given:
             if name in ("solver", "sparsity", "penalty") and self.dictionary is None:
                 raise SparsekitError(f"{name} is for coding over a dictionary: give one too")
+            if (
+                name in ("solver", "sparsity", "penalty")
+                and self.dictionary
+                and self.dictionary.shift_invariant
+            ):
+                raise SparsekitError(f"{name} is for frames: shift-invariant atoms are coded to an SNR")
             if name in ("bitrate", "effort") and self.dictionary is not None:
                 raise SparsekitError(f"{name} is for the built-in MDCTs: leave it or the dictionary out")
         for first, second in (("snr", "bitrate"), ("snr", "penalty")):
@@ -74,9 +80,15 @@ class Encoding(NamedTuple):
         snr = DEFAULT_SNR if self.snr is None else self.snr
         if self.dictionary is None:
             return encode_to_snr(recording, snr, effort, threads, report)
-        from sparsekit.tasks.codec.encode_frames import encode_frames  # numba takes half a second to load
-
         if self.dictionary.rate not in (None, recording.rate):
             warn(f"the dictionary is for {self.dictionary.rate} Hz, and suits {recording.rate} Hz less well")
-        atoms, goal = self.dictionary.require_atoms(), snr if self._stop == Stop() else self.snr
+        atoms = self.dictionary.require_atoms()
+        # These load numba, which takes half a second.
+        if self.dictionary.shift_invariant:
+            from sparsekit.tasks.codec.encode_shifts import encode_shifts
+
+            return encode_shifts(recording, atoms, snr, threads)
+        from sparsekit.tasks.codec.encode_frames import encode_frames
+
+        goal = snr if self._stop == Stop() else self.snr
         return encode_frames(recording, atoms, self._solver, self._stop, goal, threads, warn)

@@ -36,7 +36,7 @@ def by_omp(dictionary: Dictionary, rate: int, example: np.ndarray | None) -> Noi
 
     Channels are turned to their principal axes, and then choose their atoms together, by simultaneous OMP.
     """
-    atoms, own_rate = dictionary.require_atoms().astype(np.float32), dictionary.rate or rate
+    atoms, own_rate = dictionary.require_frame_atoms().astype(np.float32), dictionary.rate or rate
 
     def resampled(signals: np.ndarray, old: int, new: int) -> np.ndarray:
         return signals if old == new else soxr.resample(np.pad(signals.T, ((0, 64), (0, 0))), old, new).T

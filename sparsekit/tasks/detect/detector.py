@@ -8,33 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.deep.estimate import Hearing, aligned_frames, margin_frames, stft_for
+from sparsekit.deep.estimate import aligned_frames, margin_frames, stft_for
 from sparsekit.errors import SparsekitError
 from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.models.spectra import Spectra
-from sparsekit.solvers.convolutive import TINY
 from sparsekit.solvers.masking import stretch_sizes
-from sparsekit.solvers.sources import Sources, sounding
+from sparsekit.solvers.sources import Sources
+from sparsekit.tasks.detect.scores import Scores, source_scores, speech_scores
 from sparsekit.tasks.detect.timeline import OVERLAP, Event, Timeline
 from sparsekit.threads import ordered_map
-from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, stretches
-from sparsekit.transforms.tracking import running_mean, runs
+from sparsekit.transforms.blocks import Recording, Stretch, stretches
+from sparsekit.transforms.tracking import runs
 
 SPEECH = "speech"
 
 _SPEECH_STRETCH_FRAMES = 2000
 LOWEST_SPEECH_RATE = 4000
 _PROMPT_SECONDS, _PROMPT_UNIT = 1.0, 8  # what is judged at once when events cannot wait, in so many frames
-_SMOOTHING_FRAMES = 2
-_FLOOR_QUANTILE = 0.15
-# The share that a source has of its own bands when it is plainly there, which scores 1.
-_PLAIN_SHARE = 0.6
+_PROMPT_PAST_SECONDS = 10  # from which the background is then learned
+_BAND_SHARES = (0.03, 0.97)
 
 
 class _Scoring(NamedTuple):
-    """`score` takes (samples, channels) to (labels, frames) from 0 to 1. Frame n is around sample n * hop."""
+    """`score` takes a stretch of `size` samples, with a `margin` on each side."""
 
-    score: Callable[[np.ndarray], np.ndarray]
+    score: Callable[[np.ndarray], Scores]
     hop: int
     size: int
     margin: int
@@ -58,6 +56,10 @@ class Detector:
             raise SparsekitError(f"{OVERLAP} labels sounds that come together: rename that dictionary")
 
     @property
+    def _has_spectra(self) -> bool:
+        return not isinstance(self.model, DeepCoder)
+
+    @property
     def labels(self) -> list[str]:
         return [SPEECH] if isinstance(self.model, DeepCoder) else list(self.model)
 
@@ -73,19 +75,29 @@ class Detector:
         if tell:
             unit = hop * _PROMPT_UNIT
             size = ahead = min(size, max(1, round(_PROMPT_SECONDS * recording.rate / unit)) * unit)
+            margin = (
+                max(margin, _PROMPT_PAST_SECONDS * recording.rate // unit * unit)
+                if self._has_spectra
+                else margin
+            )
 
-        def scored(stretch: Stretch) -> tuple[np.ndarray, int, int]:
+        def heard_in(stretch: Stretch) -> tuple[list[Event], int]:
             samples, own, start = stretch
-            scores = score(samples)[:, own.start // hop : -(-own.stop // hop)]
-            return scores > self.threshold, start, start + own.stop - own.start
+            (scores, extents, edges), end = score(samples), start + own.stop - own.start
+            frames, events = slice(own.start // hop, -(-own.stop // hop)), []
+            for label, levels, where in zip(self.labels, scores[:, frames], extents[:, frames], strict=True):
+                for first, last in runs(levels > self.threshold).tolist():
+                    began = max(start + (first - 0.5) * hop, 0)
+                    ended = start + (last - 0.5) * hop if last < len(levels) else end
+                    peak, band = float(levels[first:last].max()), _band(where[first:last].sum(axis=0), edges)
+                    events.append(Event(began / recording.rate, ended / recording.rate, label, peak, *band))
+            return events, end
 
         timeline, length = Timeline(self.min_gap, self.min_duration, tell), 0
         parts = stretches(recording.blocks(), size, margin, ahead)
-        for heard, start, length in ordered_map(scored, parts, 1 if tell else threads):
-            for label, frames in zip(self.labels, heard, strict=True):
-                edges = runs(frames)
-                places = np.where(edges < len(frames), np.maximum(start + (edges - 0.5) * hop, 0), length)
-                timeline.add(label, (places / recording.rate).tolist())
+        for heard, length in ordered_map(heard_in, parts, 1 if tell else threads):
+            for event in heard:
+                timeline.add(event)
             timeline.advance((length - hop) / recording.rate)
         timeline.advance(inf)
         return sorted(timeline.events), length / recording.rate
@@ -98,31 +110,13 @@ class Detector:
             design, hop = self.model.design, stft_for(rate, self.model).hop
             step, margin = aligned_frames(design) * hop, margin_frames(design) * hop
             size = max(_SPEECH_STRETCH_FRAMES * hop // recording.channels // step * step, 2 * margin)
-            return _Scoring(partial(_speech_scores, self.model, rate), hop, size, margin)
+            return _Scoring(partial(speech_scores, self.model, rate), hop, size, margin)
         sources = Sources.at_rate(list(self.model.values()), rate)
         stft = sources.bands.stft
-        return _Scoring(partial(_source_scores, sources), stft.hop, *stretch_sizes(recording, stft, 1))
+        return _Scoring(partial(source_scores, sources), stft.hop, *stretch_sizes(recording, stft, 1))
 
 
-def _speech_scores(model: DeepCoder, rate: int, samples: np.ndarray) -> np.ndarray:
-    """Channels are heard apart, since each may have its own talker, and their sum may cancel."""
-    each = (at_unit_peak(channel[:, None])[0] for channel in samples.T)
-    heard = (Hearing(signal, slice(0, len(samples)), rate, model).estimate for signal in each)
-    scores = np.max([estimate.presence[0, :, 0] for estimate in heard], axis=0)
-    return running_mean(scores, _SMOOTHING_FRAMES)[None] * samples.any()
-
-
-def _source_scores(sources: Sources, samples: np.ndarray) -> np.ndarray:
-    """How much each source has of the bands that its active atoms cover.
-
-    A quiet bird over loud traffic has little of the whole, but much of its own bands. Atoms that only stand
-    in for another sound fit badly, or stay near the floor, and both count against them.
-    """
-    frames = sources.frames(sources.bands.stft.forward(at_unit_peak(samples)[0]))
-    models = sources.explain_with_background(frames)
-    whole, own = models.sum(axis=0), models[:-1]
-    floor = np.quantile(running_mean(frames, 1), _FLOOR_QUANTILE, axis=0)
-    shares = own / (whole + np.abs(frames - whole) + floor) * sounding(frames)[:, None]
-    held, total = (running_mean(each.sum(axis=2).T, _SMOOTHING_FRAMES).T for each in (own * shares, own))
-    # Frames overlap four times, so the second is the one around the first sample.
-    return np.minimum(held / (total + TINY) / _PLAIN_SHARE, 1)[:, 1:]
+def _band(weights: np.ndarray, edges: np.ndarray) -> list[float]:
+    """The frequencies between which nearly all of the weight lies."""
+    shares = np.r_[0, np.cumsum(weights + 1e-9 * weights.max() + 1e-30, dtype=float)]
+    return np.interp(_BAND_SHARES, shares / shares[-1], edges).tolist()

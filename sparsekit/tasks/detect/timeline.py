@@ -6,12 +6,33 @@ from typing import NamedTuple
 OVERLAP = "overlap"
 
 
-class Event(NamedTuple):
-    """In seconds."""
-
+class _Labelled(NamedTuple):
     start: float
     end: float
     label: str
+
+
+class Event(_Labelled):
+    """Unpacks as (start, end, label), in seconds. It also has its highest `score`, and its band in Hz."""
+
+    score: float
+    low_hz: float
+    high_hz: float
+
+    def __new__(
+        cls, start: float, end: float, label: str, score: float = 1, low_hz: float = 0, high_hz: float = 0
+    ) -> "Event":
+        event = super().__new__(cls, start, end, label)
+        event.score, event.low_hz, event.high_hz = score, low_hz, high_hz
+        return event
+
+    def as_dict(self) -> dict[str, float | str]:
+        return self._asdict() | vars(self)
+
+
+def _joined(start: float, end: float, label: str, score: float, parts: list[Event]) -> Event:
+    low, high = min(each.low_hz for each in parts), max(each.high_hz for each in parts)
+    return Event(start, end, label, score, low, high)
 
 
 class Timeline:
@@ -23,13 +44,12 @@ class Timeline:
         self._unmatched: list[Event] = []  # ended, but an open one may yet overlap them
         self.events: list[Event] = []
 
-    def add(self, label: str, spans: list[list[float]]) -> None:
-        for start, end in spans:
-            if (last := self._open.get(label)) and start - last.end <= self._min_gap:
-                start = last.start
-            elif last:
-                self._end(last)
-            self._open[label] = Event(start, end, label)
+    def add(self, event: Event) -> None:
+        if (last := self._open.get(event.label)) and event.start - last.end <= self._min_gap:
+            event = _joined(last.start, event.end, event.label, max(last.score, event.score), [last, event])
+        elif last:
+            self._end(last)
+        self._open[event.label] = event
 
     def advance(self, time: float) -> None:
         """No span that starts before this is still to come."""
@@ -61,4 +81,5 @@ def _overlaps(events: list[Event]) -> Iterator[Event]:
         if (count, step) == (2, 1):
             since = time
         elif (count, step) == (1, -1):
-            yield Event(since, time, OVERLAP)
+            parts = [each for each in events if each.start <= time and each.end >= since]
+            yield _joined(since, time, OVERLAP, sorted(each.score for each in parts)[-2], parts)

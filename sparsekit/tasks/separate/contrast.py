@@ -15,7 +15,7 @@ from sparsekit.solvers.convolutive import TINY, levelled, patches_of
 
 _ATOMS = 160
 _BATCH = 128
-_STEPS_PER_SOURCE = 150
+_STEPS_PER_SOURCE = 280
 _LEARNING_RATE = 0.01
 _LOUDNESS_BIAS = 0.75
 # The exemplars are few, and what is learned from them is surer than it should be of new audio.
@@ -25,6 +25,9 @@ _FLOOR = np.float32(0.02)  # of a patch's mean power: detail below it is mostly 
 _LEVEL_SPREAD_DB = 3.0
 _SOURCES_AT_ONCE = 2.5
 _MOST_PRESENCE = 0.97
+# A source will play notes that its exemplars lack, so a share of them is moved by up to so many semitones.
+_TRANSPOSED, _SEMITONES = 0.35, 3
+_INTERFERENCE = 0.6  # of what two pure tones would have: a band's bins partly average it out
 
 
 class Contrast(NamedTuple):
@@ -50,13 +53,13 @@ class Contrast(NamedTuple):
         return features, codes, odds / odds.sum(axis=0)
 
 
-def learn_contrast(exemplars: Sequence[np.ndarray]) -> Contrast:
+def learn_contrast(exemplars: Sequence[np.ndarray], frequencies: np.ndarray) -> Contrast:
     """Fit to each source's (exemplars, context, bands), by AdamW on the cross-entropy of the shares."""
     rng = np.random.default_rng(0)
     _, context, bands = exemplars[0].shape
     powers = [np.square(levelled(each)) for each in exemplars]
     powers = [each / each.mean() for each in powers]
-    centre = np.mean([_shapes(_mixtures(powers, rng)[0]).mean(axis=0) for _ in range(4)], axis=0)
+    centre = np.mean([_shapes(_mixtures(powers, frequencies, rng)[0]).mean(axis=0) for _ in range(4)], axis=0)
     atoms = rng.standard_normal((len(centre) + 1, _ATOMS), np.float32) / len(centre) ** 0.5
     contrast = Contrast(context, centre, atoms, np.zeros((_ATOMS + 1, len(powers) * bands), np.float32))
 
@@ -64,7 +67,7 @@ def learn_contrast(exemplars: Sequence[np.ndarray]) -> Contrast:
     steps = _STEPS_PER_SOURCE * len(powers)
     for step in range(steps):
         rate = _LEARNING_RATE * (1 - step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5
-        gradients = _gradients(contrast, *_mixtures(powers, rng))
+        gradients = _gradients(contrast, *_mixtures(powers, frequencies, rng))
         for weights, gradient, mean, square in zip(contrast[2:], gradients, means, squares, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square) + TINY**2
@@ -73,13 +76,27 @@ def learn_contrast(exemplars: Sequence[np.ndarray]) -> Contrast:
     return contrast._replace(votes=_CONFIDENCE * contrast.votes)
 
 
-def _mixtures(powers: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _mixtures(
+    powers: Sequence[np.ndarray], frequencies: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """A batch of mixed patches, and each source's power in their middle frames."""
     shape = (len(powers), _BATCH, 1, 1)
     present = rng.random(shape) < min(_MOST_PRESENCE, _SOURCES_AT_ONCE / len(powers))
     gains = np.float32(present * 10 ** (rng.normal(0, _LEVEL_SPREAD_DB, shape) / 10))
     sources = gains * np.stack([each[rng.integers(len(each), size=_BATCH)] for each in powers])
-    return sources.sum(axis=0).reshape(_BATCH, -1), sources[:, :, sources.shape[2] // 2]
+    for moved in sources[:, : round(_TRANSPOSED * _BATCH)]:
+        moved[:] = _transposed(moved, frequencies, rng.choice([-1, 1]) * rng.integers(1, _SEMITONES + 1))
+    mixed = sources[0].copy()
+    for source in sources[1:]:
+        beats = np.cos(np.float32(np.pi) * rng.random(mixed.shape, np.float32))
+        mixed += source + 2 * _INTERFERENCE * np.sqrt(mixed * source) * beats
+    return mixed.reshape(_BATCH, -1), sources[:, :, sources.shape[2] // 2]
+
+
+def _transposed(powers: np.ndarray, frequencies: np.ndarray, semitones: int) -> np.ndarray:
+    places = np.interp(frequencies * 2 ** (semitones / 12), frequencies, np.arange(len(frequencies)))
+    lower, part = places.astype(int), (places % 1).astype(np.float32)
+    return powers.take(lower, -1) * (1 - part) + powers.take(lower + 1, -1, mode="clip") * part
 
 
 def _gradients(contrast: Contrast, mixed: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,12 +11,14 @@ import numpy as np
 from sparsekit.errors import SparsekitError, Warn
 from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.models.spectra import Spectra
+from sparsekit.solvers.convolutive import TINY
 from sparsekit.solvers.masking import extract, shares_of, split, stretch_sizes
 from sparsekit.solvers.sources import ANY_SOUND, Sources
 from sparsekit.tasks.separate.contrast import Contrast, learn_contrast
+from sparsekit.tasks.separate.doubts import doubted
 from sparsekit.tasks.separate.scenes import find_scene
 from sparsekit.threads import serial_blas
-from sparsekit.transforms.bands import LOWEST_RATE
+from sparsekit.transforms.bands import LOWEST_RATE, Bands
 from sparsekit.transforms.blocks import Recording, at_unit_peak, blended, stretches
 from sparsekit.transforms.sampling import by_lottery
 from sparsekit.transforms.stft import Stft
@@ -32,6 +34,7 @@ _SAMPLE_VALUES = 2_400_000
 _SAMPLE_PIECES = 20
 # Channels are copies of one if all else in them has less than this share of the power.
 _LEAST_DIVERSITY = 1e-5
+_VOTES_WEIGHT, _MODEL_WEIGHT = 0.7, 0.45
 
 
 class Parts(NamedTuple):
@@ -50,6 +53,7 @@ class Separator:
     sources: int | None = None
     method: str | None = None
     model: DeepCoder | None = None
+    judge: DeepCoder | None = None  # the speech model, which says when one dictionary is of little use
     _contrasts: dict[int, Contrast] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -101,7 +105,10 @@ class Separator:
 
             return Parts(list(LAYERS), split_layers(recording, threads=threads), {"method": "layers"})
         sizes = stretch_sizes(recording, stft, len(names))
-        return Parts(names, blended(function, recording.blocks(), *sizes, threads), figures)
+        blocks = blended(function, recording.blocks(), *sizes, threads)
+        if self.judge and len(self.dictionaries) == 1:
+            blocks = doubted(blocks, recording.rate, self.judge, warn)
+        return Parts(names, blocks, figures)
 
     def _sharing(self, sources: Sources) -> Callable[[np.ndarray], np.ndarray]:
         # Other atoms are only parts of sounds, so mixtures of them would teach nothing true.
@@ -110,8 +117,8 @@ class Separator:
         if (bands := sources.atoms[0].shape[2]) not in self._contrasts:
             context = min(atoms.shape[1] for atoms in sources.atoms)
             exemplars = (atoms.tobytes() for atoms in sources.with_context(context))
-            self._contrasts[bands] = _contrast_of((context, bands), *exemplars)
-        return self._contrasts[bands].shares
+            self._contrasts[bands] = _contrast_of(sources.bands, (context, bands), *exemplars)
+        return partial(_joint_shares, sources, self._contrasts[bands])
 
     def _blind(
         self, recording: Recording, count: int, warn: Warn
@@ -133,6 +140,7 @@ class Separator:
 
             if channels > 1:
                 warn("the channels hold the same signal, so they tell nothing of where the sources are")
+            warn("from one channel, and with no dictionaries, voices or instruments gain only about 2 dB")
             groups = group_atoms(axes[:, -1] @ signals, rate, count)
             sources = Sources.at_rate([groups.spectra], rate)
             function = partial(split, sources=sources, share=groups.shares)
@@ -150,10 +158,17 @@ class Separator:
 
 
 @lru_cache(1)
-def _contrast_of(shape: tuple[int, int], *exemplars: bytes) -> Contrast:
+def _contrast_of(bands: Bands, shape: tuple[int, int], *exemplars: bytes) -> Contrast:
     """A loop in Python gives the same dictionaries again and again, and should learn from them once."""
     with serial_blas():
-        return learn_contrast([np.frombuffer(each, np.float32).reshape(-1, *shape) for each in exemplars])
+        arrays = [np.frombuffer(each, np.float32).reshape(-1, *shape) for each in exemplars]
+        return learn_contrast(arrays, bands.frequencies[: shape[1]])
+
+
+def _joint_shares(sources: Sources, contrast: Contrast, frames: np.ndarray) -> np.ndarray:
+    """The votes that tell the sources apart, and what each one's exemplars can explain, err differently."""
+    odds = contrast.shares(frames) ** _VOTES_WEIGHT * (sources.explain(frames) + TINY) ** _MODEL_WEIGHT
+    return odds / odds.sum(axis=0)
 
 
 def _coded_shares(sources: Sources, frames: np.ndarray) -> np.ndarray:
