@@ -19,6 +19,8 @@ DRUM_CHANNEL = 9
 SCALES = [(0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 3, 5, 7, 10)]
 # General MIDI's instruments, without the sound effects, and with the voices three times more.
 PROGRAMS = [*range(96), *range(104, 119), *[52, 53, 54] * 3]
+SUSTAINING = [*range(16, 24), *range(16, 21), *range(40, 44), *range(56, 92)]
+KITS, SYNTHESISERS = (0, 8, 16, 24, 25, 25), [38, 39, *range(80, 88), *range(96, 104), 118, 119, 121]
 # A rock band's guitars and bass, whose distortion is the music that sounds most like noise.
 BAND = [(29, 30), (33, 34, 36), (27, 29, 30, 18), (30, 81, 48)]
 
@@ -54,14 +56,34 @@ def piece(rng):
         players, beat = dict.fromkeys(range(rng.choice([1, 1, 2, 3, 5])), PROGRAMS), rng.uniform(0.35, 0.9)
         if rng.random() < 0.4:
             players[DRUM_CHANNEL] = PROGRAMS
-    parts = (part(rng, channel, beat, pitches, programs) for channel, programs in players.items())
+    return score_of(part(rng, channel, beat, pitches, programs) for channel, programs in players.items())
+
+
+def held_notes(rng):
+    """A note or a chord that comes after a pause and lasts for seconds, which is easily taken for hum."""
+    start, length, root = rng.uniform(0.2, 1.5), rng.uniform(2, 5), int(rng.integers(36, 80))
+    events = [(0, mido.Message("program_change", program=int(rng.choice(SUSTAINING))))]
+    for note in (root, root + 7, root + 16)[: rng.choice([1, 1, 1, 2, 3])]:
+        events.append((start, mido.Message("note_on", note=note, velocity=100)))
+        events.append((start + length, mido.Message("note_off", note=note)))
+    return score_of([events])
+
+
+def dense_drums(rng):
+    """Several drummers at once, and perhaps a synthesiser, which leave no moment of quiet."""
+    beat, pitches = rng.uniform(0.3, 0.6), list(range(30, 70, 2))
+    parts = [part(rng, DRUM_CHANNEL, beat, pitches, KITS) for _ in range(rng.integers(1, 4))]
+    return score_of([*parts, *[part(rng, 0, beat / 2, pitches, SYNTHESISERS)] * (rng.random() < 0.6)])
+
+
+def score_of(parts):
     events = sorted((event for played in parts for event in played), key=lambda event: event[0])
     ticks = np.diff([round(time * TICKS_PER_SECOND) for time, _ in events], prepend=0)
     messages = (message.copy(time=int(wait)) for wait, (_, message) in zip(ticks, events, strict=True))
     return mido.MidiFile(tracks=[mido.MidiTrack(messages)])
 
 
-def render(score, soundfont, path, seconds):
+def render(score, soundfont, path, seconds, drive=0):
     with tempfile.TemporaryDirectory() as scratch:
         score.save(f"{scratch}/score.mid")
         options = ["-niq", "-r", str(RATE), "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
@@ -69,13 +91,18 @@ def render(score, soundfont, path, seconds):
         subprocess.run(["fluidsynth", *options, *files], check=True, capture_output=True)
         audio, rate = soundfile.read(f"{scratch}/take.wav", frames=int(seconds * RATE))
     if peak := np.abs(audio).max():
-        soundfile.write(path, audio.mean(axis=1) * 0.9 / peak, rate)
+        mono = audio.mean(axis=1) / peak
+        soundfile.write(path, 0.9 * (np.tanh(drive * mono) if drive else mono), rate)
 
 
 def main(soundfont, folder, pieces=200):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for index in range(int(pieces)):
         render(piece(np.random.default_rng(index)), soundfont, f"{folder}/{index}.flac", SECONDS)
+    for index in range(int(pieces) // 2):
+        rng = np.random.default_rng([1, index])
+        render(held_notes(rng), soundfont, f"{folder}/held{index}.flac", SECONDS)
+        render(dense_drums(rng), soundfont, f"{folder}/drums{index}.flac", SECONDS, 30 ** rng.random())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Each round codes a fresh batch of the audio. Each atom then moves towards the me
 where it was used, and is centred in its frame, so that it has room to grow both ways.
 """
 
-from sparsekit.transforms.shifts import Correlator
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +16,7 @@ from sparsekit.models.rows import unit_rows
 from sparsekit.solvers.shift_pursuit import Placed, ShiftPursuit, add_placed
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import energy
+from sparsekit.transforms.shifts import Correlator
 from sparsekit.transforms.tracking import running_mean
 
 USUAL_ATOMS, USUAL_ROUNDS = 128, 80

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
-import soxr
 
 from sparsekit.transforms.blocks import map_blocks
 from sparsekit.transforms.tracking import running, running_mean
 
-REACH = 256  # the samples on each side that a true peak depends on
-_OVERSAMPLING = 4
+REACH = 32  # the samples on each side that a true peak depends on
+# Sinc filters for three points between two samples. A resampler would miss the peaks of the highest tones.
+_TAPS = 48
+_LAGS = np.arange(1 - _TAPS // 2, 1 + _TAPS // 2) - np.array([[0.25], [0.5], [0.75]])
+_BETWEEN = np.sinc(_LAGS) * np.cos(np.pi * _LAGS / _TAPS)
 # The limiter's gain is set for cells of about a millisecond, and takes this many to fall and to recover.
 _RAMP_CELLS = 8
 
@@ -20,9 +22,9 @@ def true_peaks(samples: np.ndarray) -> np.ndarray:
     peaks = np.zeros(len(samples), samples.dtype)
     for channel in samples.T:
         np.maximum(peaks, np.abs(channel), out=peaks)
-        fine = np.abs(soxr.resample(channel, 1, _OVERSAMPLING))
-        for phase in range(1, _OVERSAMPLING):
-            np.maximum(peaks, fine[phase::_OVERSAMPLING], out=peaks)
+        padded = np.pad(channel, (_TAPS // 2 - 1, _TAPS // 2))
+        for taps in _BETWEEN.astype(channel.dtype) if len(channel) else ():
+            np.maximum(peaks, np.abs(np.correlate(padded, taps)), out=peaks)
     return peaks
 
 

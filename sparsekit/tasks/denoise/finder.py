@@ -10,6 +10,7 @@ from sparsekit.tasks.denoise import hum, shrinkage
 from sparsekit.tasks.denoise.choice import Choice
 from sparsekit.tasks.denoise.floor import Floor, find_floor
 from sparsekit.tasks.denoise.plan import Plan
+from sparsekit.tasks.denoise.settings import AUTO
 from sparsekit.tasks.denoise.shrinkage import Shrinker
 from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.channels import ONE_CHANNEL, Links, find_links
@@ -18,6 +19,7 @@ from sparsekit.transforms.offset import without_offset
 # What lies above a coder's bands gets one pass of shrinkage on its frames. More smoothing and a higher
 # threshold keep it from twinkling.
 _TREBLE_THRESHOLD, _TREBLE_PASSES, _TREBLE_REACH = 1.8, (2, 2), 4
+_MUSIC_SHARE = 0.05
 
 
 class Finder:
@@ -32,15 +34,31 @@ class Finder:
         self._offset = None if centred is samples else samples[own] - centred[own]
         self._signals, self._peak = at_unit_peak(samples)
         self._given = [floor.louder(1 / self._peak).limited() for floor in given]
-        self._echoes = None
+        self._taken = None  # from the signals, before any model hears them
         if settings.dereverb:
             from sparsekit.tasks.denoise.echoes import late_echoes
 
-            self._echoes = late_echoes(self._signals, plan.rate, settings.deep_coder)
-            self._signals -= self._echoes
+            self._taken = late_echoes(self._signals, plan.rate, settings.deep_coder)
+            self._signals -= self._taken
         self.hearing = None
         if not settings.is_general:
             self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
+            # The coder takes hum in music for a held note, so it listens again without any.
+            has_music = (
+                settings.model == AUTO and self.hearing.estimate.presence[..., 1].mean() > _MUSIC_SHARE
+            )
+            if has_music and (found := self._hum).any():
+                self._taken = found if self._taken is None else self._taken + found
+                self._signals, self._hum = self._signals - found, np.zeros_like(found)
+                self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
+
+    @cached_property
+    def _hum(self) -> np.ndarray:
+        samples = np.zeros_like(self._signals)
+        for channel, signal in enumerate(() if self._given else self._signals):
+            if found := hum.find_hum(signal, self._plan.resolutions):
+                samples[channel] = found.samples
+        return samples
 
     def trace(self) -> np.ndarray:
         """What `choose` needs to know of these frames, as (frames, channels, 4)."""
@@ -58,8 +76,8 @@ class Finder:
             noise = self._by_deep_coder(self.hearing, choice)
             if choice:
                 self._add_general_share(noise, 1 - choice.deep)
-        if self._echoes is not None:
-            noise += self._echoes[:, self._own]
+        if self._taken is not None:
+            noise += self._taken[:, self._own]
         np.multiply(noise.T, out.dtype.type(self._peak), out=out)
         if self._offset is not None:
             out += self._offset
@@ -102,12 +120,9 @@ class Finder:
     def _by_shrinkage(self, span: slice) -> np.ndarray:
         resolutions, reach = self._plan.resolutions, shrinkage.REACH_STEPS * self._plan.step
         around = slice(max(0, span.start - reach), span.stop + reach)
-        signals = self._signals[:, around].copy()
-        for signal, whole in zip(signals, self._signals, strict=True):
-            if not self._given and (found := hum.find_hum(whole, resolutions)):
-                signal -= found.samples[around]
-            if self._plan.settings.rumble:
-                signal -= hum.find_rumble(signal, resolutions)
+        signals = self._signals[:, around] - self._hum[:, around]
+        for signal in signals if self._plan.settings.rumble else ():
+            signal -= hum.find_rumble(signal, resolutions)
         clean = Shrinker(resolutions, self._floors, self._links, around.start).clean(signals)
         return self._signals[:, span] - clean[:, span.start - around.start : span.stop - around.start]
 

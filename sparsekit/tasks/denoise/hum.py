@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sparsekit.tasks.denoise.hum_lines import follow
 from sparsekit.transforms.resolutions import Resolutions
 from sparsekit.transforms.tracking import mirrored, running, running_mean
 
 FRAME_SECONDS = 2.048
 _STEADY_FRAMES = 3  # on each side
+_HIDDEN_FRAMES, _TUNING_FRAMES = 6, 12
 REACH_STEPS = _STEADY_FRAMES + 2
 _MAINS, _HIGHEST = (50, 60), 4000  # Hz
 _DRIFT, _ERROR = 0.003, 0.0003  # of the mains frequency: from its nominal value, and in measuring it
@@ -23,7 +25,6 @@ _IN_TUNE = (
 _FEWEST_OFF_SPEED_LINES = 3
 _RUMBLE_HZ = (18, 30)  # from all taken to none
 _LOWEST_LINES, _FIRST_LOOK_HZ = 3, 450
-_ALLOWANCE = 1.0
 _PROMINENCE = 4  # of a line's least size over that of the bins around it
 _AROUND, _LOBE = 12, 3  # bins on each side of a line: those that it must stand over, and its own
 _FADE = 1.8  # the most that a line's usual size lies over its least
@@ -38,8 +39,8 @@ def find_hum(signal: np.ndarray, resolutions: Resolutions) -> Hum | None:
     stft = resolutions.lasting(FRAME_SECONDS)
     if len(signal) <= 3 * stft.hop:
         return None
-    spectrogram, spacing = stft.forward(signal), resolutions.rate / stft.size
-    sizes = np.abs(spectrogram[:, : int(_HIGHEST / spacing)]) + np.float32(1e-15)
+    spacing = resolutions.rate / stft.size
+    sizes = np.abs(stft.forward(signal)[:, : int(_HIGHEST / spacing)]) + np.float32(1e-15)
     whole = sizes[1:-2]  # the frames at the ends are partly padding, and will take their neighbours' values
     # Most recordings have no hum, which the lowest lines alone can show.
     if not _hum_sizes(whole[:, : int(_FIRST_LOOK_HZ / spacing)], spacing)[0].any():
@@ -47,10 +48,22 @@ def find_hum(signal: np.ndarray, resolutions: Resolutions) -> Hum | None:
     found, tunings = _hum_sizes(whole, spacing)
     if not found.any():
         return None
-    # Where a note lands on a line, no more than the line's own size is taken.
-    spectrogram[:, : sizes.shape[1]] *= np.minimum(np.pad(found, ((1, 2), (0, 0)), "edge") / sizes, 1)
-    spectrogram[:, sizes.shape[1] :] = 0
-    return Hum(stft.inverse(spectrogram, len(signal)), float(np.median(tunings[found.any(axis=1)])))
+    frames = np.flatnonzero(found.any(axis=1))
+    usual, times = (
+        float(np.median(tunings[frames])),
+        (np.arange(len(found)) + 1) * stft.hop / resolutions.rate,
+    )
+    frames = frames[np.abs(tunings[frames] / usual - 1) <= np.abs(tunings[frames] / usual - 1).min() + _DRIFT]
+    hertz = np.interp(times, times[frames], running_mean(tunings[frames], _TUNING_FRAMES))
+    # Loud music hides a comb for a while, so the frames around those that show it keep their limits.
+    strongest = np.where(np.isin(np.arange(len(found)), frames), found.max(axis=1), 0)
+    amplitudes = running(np.maximum, strongest, _HIDDEN_FRAMES) * np.pi / stft.size**0.5
+    highest = min(
+        max(np.flatnonzero(found.any(axis=0))[-1] * spacing, _FIRST_LOOK_HZ), 0.49 * resolutions.rate
+    )
+    numbers = np.arange(1, max(1, int(highest / usual)) + 1)
+    limits = np.outer(amplitudes, np.minimum(2, 6 / numbers))
+    return Hum(follow(signal, resolutions.rate, times, hertz, limits), usual)
 
 
 def find_rumble(signal: np.ndarray, resolutions: Resolutions) -> np.ndarray:
@@ -74,7 +87,7 @@ def _hum_sizes(sizes: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarra
         _line_limits(steady, peaks, unfading, spacing, mains) for mains in _MAINS
     )
     limits = running(np.maximum, (first + second).T, _LOBE).T
-    return np.minimum(_ALLOWANCE * steady, limits), np.where(first.any(axis=1), first_tuning, second_tuning)
+    return np.minimum(steady, limits), np.where(first.any(axis=1), first_tuning, second_tuning)
 
 
 def _line_limits(

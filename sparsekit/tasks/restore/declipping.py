@@ -11,7 +11,7 @@ _FRAME_SECONDS = (0.046, 0.093, 0.186)
 _THRESHOLDS = (1.0, 0.002)  # the first and last at 44.1 kHz, as multiples of the clipping level
 # Shares of a zone's samples that are clipped, and the rounds that they get. The more is missing, the more
 # slowly it settles.
-_SHARES, _ROUNDS = (0.01, 0.1, 0.25, 0.6), (150, 260, 800, 1400)
+_SHARES, _ROUNDS = (0.01, 0.1, 0.25, 0.6), (150, 360, 1100, 1700)
 _MOST_MOMENTUM, _DAMPING = 0.985, 10
 _TILT = 0.3
 _LONGER_BIAS = 0.97

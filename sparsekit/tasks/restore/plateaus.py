@@ -11,7 +11,10 @@ _BINS = 200  # of the histogram, up to the peak
 _FEWEST_PLATEAUS, _LEAST_SHARE = 12, 0.001
 _LOWEST_LEVEL = 0.7  # of the peak: ringing overshoots a clipping level by less
 _BUMP = 1.8  # of the density at the level, over that a little below it
-_FLATNESS = 2.5  # the height that a peak's flanks promise, over the height that it has
+_FAR, _MOST_FAR = 0.2, 0.1  # of the level, and the share of the samples over it that may lie so far over
+# One sample of a plateau that is taken for sound pins its whole peak down, so the margin is generous.
+_SMEAR, _LEAST_SMEAR, _MOST_SMEAR = 6, 0.025, 0.15
+_FLATNESS = 2.2  # the height that a peak's flanks promise, over the height that it has
 _SHOULDER = 0.9  # of the level, where the flanks are measured
 _SQUARE_SHARE = 0.8  # of plateaus, that are entered straight from the other side
 
@@ -37,8 +40,10 @@ def smeared_level(signal: np.ndarray) -> float:
     above = signal[signal > level] - level
     if len(above) < _LEAST_SHARE * len(signal) or _flatness(signal, level) < _FLATNESS:
         return np.inf
+    if np.mean(above > _FAR * level) > _MOST_FAR:  # the peaks of another partial, and no smear
+        return np.inf
     # The smear reaches as far below the level as above it.
-    return level - min(3 * float(np.median(above)), (1 - _SHOULDER) * level)
+    return level - min(_SMEAR * float(np.median(above)) + _LEAST_SMEAR * level, _MOST_SMEAR * level)
 
 
 def _flatness(signal: np.ndarray, level: float) -> float:
