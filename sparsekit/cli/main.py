@@ -15,10 +15,13 @@ from sparsekit.cli.batch.workers import Stopped, stop_on_signals
 from sparsekit.cli.messages import explain, say
 from sparsekit.cli.options import Command
 
-COMMANDS = (
-    *("clean", "denoise", "separate", "restore", "encode", "decode", "learn-dict"),
-    *("coherence", "detect", "learn-classes", "classify", "compare", "info"),
-)
+GROUPS = {
+    "Mend recordings": ("clean", "denoise", "restore", "separate"),
+    "Find and name sounds": ("detect", "learn-classes", "classify", "learn-words", "transcribe"),
+    "Work with dictionaries and codes": ("learn-dict", "encode", "decode", "coherence"),
+    "Look at files": ("info", "compare"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 EXAMPLES = """
 sparsekit clean interviews/ -o done/ --loudness -16 --report report.html
 sparsekit denoise noisy.wav -o clean.wav
@@ -41,10 +44,13 @@ class Commands(Command, click.Group):
         )
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Whole sentences, where click would cut them at the margin."""
-        commands = filter(None, (self.get_command(ctx, name) for name in COMMANDS))
-        with formatter.section("Commands"):
-            formatter.write_dl([(str(each.name), each.get_short_help_str(limit=200)) for each in commands])
+        """By purpose, and in whole sentences, where click would cut them at the margin."""
+        for purpose, names in GROUPS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [(f"{each.name:13}", each.get_short_help_str(limit=200)) for each in commands]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -14,7 +14,7 @@ from sparsekit.io.audio.form import AudioForm
 from sparsekit.io.audio.reader import AudioFile
 from sparsekit.io.audio.tags import with_id3
 from sparsekit.io.places import seekable
-from sparsekit.io.stored import classifiers, codes, deep_coders, dictionaries
+from sparsekit.io.stored import classifiers, codes, deep_coders, dictionaries, recognisers
 from sparsekit.io.stored.npz import Archive
 from sparsekit.models.classifier import Classifier, Exemplars
 from sparsekit.models.code import Code
@@ -87,6 +87,8 @@ def _stored(archive: Archive) -> Contents:
         )
     if archive.kind == classifiers.KIND:
         return _classifier(classifiers.read_classifier(archive))
+    if archive.kind == recognisers.KIND:
+        return _recogniser(archive)
     return _deep_coder(archive) if archive.kind == deep_coders.KIND else _arrays(archive)
 
 
@@ -166,6 +168,19 @@ def _deep_coder(archive: Archive) -> Contents:
         "parameters": sum(array.size for array in model.weights.values()),
     }
     return Contents(facts, Model(model.atoms.astype(float), design.band_centres * model.rate / design.frame))
+
+
+def _recogniser(archive: Archive) -> Contents:
+    model = recognisers.read_recogniser(archive)
+    arrays = model.coder.weights.values()
+    facts = {
+        "kind": archive.kind,
+        "rate": model.coder.rate,
+        "parameters": sum(array.size for array in arrays),
+        "parameters_not_zero": sum(map(np.count_nonzero, arrays)),
+        "words": list(model.vocabulary.words),
+    }
+    return Contents(facts, None)
 
 
 def _classifier(classifier: Classifier) -> Contents:

@@ -141,7 +141,7 @@ def _centred(atom: np.ndarray) -> np.ndarray:
 def _replace_weakest(
     atoms: np.ndarray, peaks: np.ndarray, residual: np.ndarray, uses: np.ndarray, threshold: float
 ) -> None:
-    """If what is coded worst comes again and again, it takes the place of the atom that is easiest to spare."""
+    """If what is coded worst comes again and again, it replaces the atom that is easiest to spare."""
     size = atoms.shape[1]
     powers = running_mean(residual**2, size // 4)[size // 2 : -size]
     shape = residual[powers.argmax() :][:size] * np.hanning(size + 2)[1:-1] ** 0.5

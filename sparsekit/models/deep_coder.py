@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# The grids that every design has: what it is given, and its two results.
-CUES, GAINS, PRESENCE = "cues", "gains", "presence"
+# What every design is given, a denoiser's two results, and a recogniser's one.
+CUES, GAINS, PRESENCE, STATES = "cues", "gains", "presence", "states"
 
 
 class Grid(NamedTuple):
@@ -29,7 +29,8 @@ class Link(NamedTuple):
 
     It hears `times` rows that lie `spacing` apart, and `places` neighbouring places, all centred on its own.
     Rows and places are those of the coarser of the two grids. With `averaged`, each row is first replaced by
-    the mean of those up to that many away.
+    the mean of those up to that many away. If `pooled`, each pair of the source's places is heard as one,
+    by the larger of each atom's values.
     """
 
     source: str
@@ -37,6 +38,7 @@ class Link(NamedTuple):
     spacing: int = 1
     places: int = 1
     averaged: int = 0
+    pooled: bool = False
 
 
 class Step(NamedTuple):
@@ -92,7 +94,8 @@ class Design:
                 rows = link.times // 2 * link.spacing + link.averaged
                 heard.append(reaches[link.source] + rows * stride + stride - own)
             reaches[step.target] = max(heard)
-        return max(reaches[name] + self.grids[name].stride - 1 for name in (GAINS, PRESENCE))
+        results = [step.target for step in self.steps if step.linear]
+        return max(reaches[name] + self.grids[name].stride - 1 for name in results)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of every fitted array. A link's is (times, places, inputs, outputs)."""
@@ -101,6 +104,7 @@ class Design:
             target = self.grids[step.target]
             for index, link in enumerate(step.links):
                 source = self.grids[link.source]
+                source = source._replace(places=source.places // 2) if link.pooled else source
                 shared = min(source.places, target.places)
                 inputs, outputs = (grid.places // shared * grid.atoms for grid in (source, target))
                 table[link_name(number, index)] = (link.times, link.places, inputs, outputs)

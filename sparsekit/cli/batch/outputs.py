@@ -18,7 +18,7 @@ from sparsekit.io.places import STANDARD_STREAM, is_stream
 
 # What an output is. Any other kind is the suffix that its files get in a folder, such as "npz" or "png".
 AUDIO, FOLDER = "audio", "folder"
-_TEXT_KINDS = ("txt", "csv", "rttm")
+_TEXT_KINDS = ("txt", "csv", "rttm", "ctm")
 
 
 class Destination(NamedTuple):

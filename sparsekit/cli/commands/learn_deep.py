@@ -2,19 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
 
-from sparsekit.cli.batch.progress import progress_bar
 from sparsekit.cli.batch.runner import Gathering
-from sparsekit.cli.messages import say
+from sparsekit.cli.checkpoints import fitted, require_file
 from sparsekit.errors import SparsekitError
-from sparsekit.io.outputs import Output
-from sparsekit.io.places import is_stream
-
-_CHECKPOINT_STEPS = 50
 
 
 def deep_options(command: Callable[..., Any]) -> Any:
@@ -50,8 +45,7 @@ def learn_deep(
 ) -> None:
     if not noise:
         raise click.UsageError("--method deep needs examples of what to remove: give --noise AUDIO")
-    if is_stream(batch.output):
-        raise click.UsageError("--method deep keeps a checkpoint beside its output: give -o a file")
+    require_file(batch)
 
     from sparsekit.deep.fitting.corpus import gather
     from sparsekit.deep.fitting.fit import USUAL_STEPS, Fit
@@ -70,20 +64,7 @@ def learn_deep(
                 failures[0] if failures else "nothing was fitted: mend or leave out that file"
             )
 
-    path, fingerprint = Path(f"{batch.output}.checkpoint"), fit.fingerprint(corpus)
-    resumed = deep_coders.load_checkpoint(path, fingerprint) if path.exists() else None
-    if resumed and not batch.quiet:
-        say(f"going on from step {resumed.step} in {path}")
-    is_ours = bool(resumed)
-    with progress_bar("fitting", fit.steps, batch.quiet) as bar:
-        for latest in fit.run(corpus, batch.threads, resumed):
-            bar.update(latest.step, f"loss {latest.loss:.4f}")
-            if latest.step and latest.step % _CHECKPOINT_STEPS == 0:
-                deep_coders.save_checkpoint(
-                    latest, fingerprint, Output(path, "replace" if is_ours else "refuse")
-                )
-                is_ours = True
-    deep_coders.save_deep_coder(latest.model, batch.target())
-    if is_ours:
-        path.unlink(missing_ok=True)
+    run = partial(fit.run, corpus, batch.threads)
+    with fitted(batch, run, fit.steps, fit.fingerprint(corpus), fit.design) as latest:
+        deep_coders.save_deep_coder(latest.model, batch.target())
     batch.report({"method": "deep", "rate": fit.model_rate, "steps": latest.step, "loss": latest.loss})

@@ -1,6 +1,6 @@
 """Fit a deep coder end to end on noisy mixtures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -21,8 +21,10 @@ STEP_SIZE = 4e-3
 MOMENTUM = 0.9
 DECAY = 0.05
 
+Weights = dict[str, torch.Tensor]
+
 # bfloat16 doubles the speed of a processor that has it, and slows any other to a crawl.
-_PRECISION = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+PRECISION = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 def _convolve(code: torch.Tensor, matrices: torch.Tensor, spacing: int) -> torch.Tensor:
@@ -69,21 +71,37 @@ def start(model: DeepCoder) -> Checkpoint:
 def fit(
     corpus: Corpus, begun: Checkpoint, *, steps: int, seed: int, threads: int | None
 ) -> Iterator[Checkpoint]:
-    """Go on from `begun` to `steps`, yielding after each.
+    """Fit a denoiser, by `descend`."""
+    design = begun.model.design
+    mixer = Mixer(Sounds(corpus, begun.model.rate, design.frame), seed)
+
+    def cost_of(number: int, weights: Weights) -> torch.Tensor:
+        batch = prepare([mixer.example(number * BATCH + index) for index in range(BATCH)], design)
+        return loss(take_steps(design, weights, batch.cues.to(PRECISION), TORCH), batch, design)
+
+    return descend(cost_of, begun, steps=steps, step_size=STEP_SIZE, threads=threads)
+
+
+def descend(
+    cost_of: Callable[[int, Weights], torch.Tensor],
+    begun: Checkpoint,
+    *,
+    steps: int,
+    step_size: float,
+    threads: int | None,
+) -> Iterator[Checkpoint]:
+    """Go on from `begun` to `steps`, yielding after each. `cost_of` gives that of the batch with a number.
 
     A resumed run ends as an unbroken one does, on any number of threads.
     """
     torch.set_num_threads(1)
-    design, usual = begun.model.design, begun.loss
-    mixer = Mixer(Sounds(corpus, begun.model.rate, design.frame), seed)
+    usual = begun.loss
     weights = [torch.from_numpy(array) for array in begun.model.weights.values()]
     momenta = [torch.from_numpy(begun.momenta[name]) for name in begun.model.weights]
 
     def learn_from(number: int) -> tuple[float, tuple[torch.Tensor, ...]]:
-        batch = prepare([mixer.example(number * BATCH + index) for index in range(BATCH)], design)
-        working = [array.to(_PRECISION, copy=True).requires_grad_() for array in weights]
-        named = dict(zip(begun.model.weights, working, strict=True))
-        cost = loss(take_steps(design, named, batch.cues.to(_PRECISION), TORCH), batch, design)
+        working = [array.to(PRECISION, copy=True).requires_grad_() for array in weights]
+        cost = cost_of(number, dict(zip(begun.model.weights, working, strict=True)))
         return cost.item(), torch.autograd.grad(cost, working)
 
     with ThreadPoolExecutor(min(thread_count(threads), BATCHES)) as pool, serial_blas():
@@ -94,7 +112,7 @@ def fit(
             gradients = [torch.stack(each).float().sum(0) for each in zip(*parts, strict=True)]
             # Every step counts alike, so that a freak one cannot throw the fit.
             length = torch.nn.utils.get_total_norm(gradients) + 1e-12
-            size = STEP_SIZE * min((step + 1) / 50, 1, (1 - step / steps) / 0.8)
+            size = step_size * min((step + 1) / 50, 1, (1 - step / steps) / 0.8)
             list(pool.map(partial(_descend, size, length), weights, momenta, gradients))
             usual += (float(np.mean(costs)) - usual) / min(step + 1, 200)
             yield begun._replace(step=step + 1, loss=usual)
@@ -117,7 +135,7 @@ def _evened(direction: torch.Tensor) -> torch.Tensor:
     if direction.ndim == 2:  # thresholds
         return 0.3 * matrix.numel() ** 0.5 * matrix
     inputs, outputs = matrix.shape
-    matrix = (matrix.T if inputs > outputs else matrix).to(_PRECISION)
+    matrix = (matrix.T if inputs > outputs else matrix).to(PRECISION)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

@@ -9,10 +9,15 @@ from sparsekit.deep.fitting.corpus import Corpus
 from sparsekit.deep.fitting.design import USUAL_RATE, standard_design
 from sparsekit.errors import SparsekitError
 from sparsekit.limits import HIGHEST_RATE
-from sparsekit.models.deep_coder import Checkpoint, DeepCoder
+from sparsekit.models.deep_coder import Checkpoint, DeepCoder, Design
 from sparsekit.transforms.bands import LOWEST_RATE
 
 USUAL_STEPS = 2000
+
+
+def require_torch(model: str) -> None:
+    if not find_spec("torch"):
+        raise SparsekitError(f"fitting {model} needs torch: install sparsekit with its `train` extra")
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,15 @@ class Fit:
             value = self.model_rate if name == "rate" else getattr(self, name)
             if not (isinstance(value, Integral) and low <= int(value) <= high):
                 raise SparsekitError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-        if not find_spec("torch"):
-            raise SparsekitError("fitting a deep coder needs torch: install sparsekit with its `train` extra")
+        require_torch("a deep coder")
 
     @property
     def model_rate(self) -> int:
         return self.rate or (self.init.rate if self.init else USUAL_RATE)
+
+    @property
+    def design(self) -> Design:
+        return self.init.design if self.init else standard_design(self.model_rate)
 
     def fingerprint(self, corpus: Corpus) -> str:
         """A checkpoint suits only the fit that has its fingerprint."""

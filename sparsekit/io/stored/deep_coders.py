@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.outputs import Target
-from sparsekit.io.stored.designs import design_text, read_design
+from sparsekit.io.stored.designs import design_text, is_for_denoising, read_design
 from sparsekit.io.stored.npz import Archive, write_npz
 from sparsekit.limits import HIGHEST_RATE
-from sparsekit.models.deep_coder import Checkpoint, DeepCoder, shapes
+from sparsekit.models.deep_coder import Checkpoint, DeepCoder, Design, shapes
 from sparsekit.transforms.bands import LOWEST_RATE
 
 KIND = "deep-coder"
@@ -24,7 +24,7 @@ _LARGEST_WEIGHT = 100  # fitted ones are under 10, and far larger ones could ove
 
 def save_deep_coder(model: DeepCoder, path: Target) -> None:
     """Write a file that `denoise --model` reads."""
-    write_npz(path, KIND, VERSION, _stored(model, np.float16))
+    write_npz(path, KIND, VERSION, coder_arrays(model, np.float16))
 
 
 def load_deep_coder(path: str | Path) -> DeepCoder:
@@ -44,14 +44,14 @@ def load_denoiser(name: str | Path) -> DeepCoder:
     return load_deep_coder(name)
 
 
-def read_deep_coder(archive: Archive, kind: str = KIND) -> DeepCoder:
-    rate = archive.require(kind, VERSION).integer("rate", LOWEST_RATE, HIGHEST_RATE)
+def read_deep_coder(archive: Archive) -> DeepCoder:
+    rate = archive.require(KIND, VERSION).integer("rate", LOWEST_RATE, HIGHEST_RATE)
     if archive.version == 1:
         from sparsekit.io.stored.first_deep_coders import migrated
 
-        return migrated(_arrays(archive, shapes()), rate)
-    design = read_design(archive)
-    return DeepCoder(_arrays(archive, design.shapes()), rate, design)
+        return migrated(read_weights(archive, shapes()), rate)
+    design = read_design(archive, is_for_denoising)
+    return DeepCoder(read_weights(archive, design.shapes()), rate, design)
 
 
 @cache
@@ -66,26 +66,31 @@ def save_checkpoint(checkpoint: Checkpoint, fingerprint: str, path: Target) -> N
         "loss": checkpoint.loss,
         "fingerprint": fingerprint,
     }
-    write_npz(path, CHECKPOINT_KIND, VERSION, {**facts, **_stored(checkpoint.model, np.float32), **momenta})
+    write_npz(
+        path, CHECKPOINT_KIND, VERSION, {**facts, **coder_arrays(checkpoint.model, np.float32), **momenta}
+    )
 
 
-def load_checkpoint(path: Path, fingerprint: str) -> Checkpoint:
+def load_checkpoint(path: Path, fingerprint: str, design: Design) -> Checkpoint:
+    """Of the fit that has this fingerprint and this design."""
     with Archive(path) as archive:
         if archive.require(CHECKPOINT_KIND, VERSION).text("fingerprint") != fingerprint:
             raise archive.error(
                 "it is from other audio, or another rate, seed or version: delete it to start again"
             )
         step, loss = archive.integer("step", 0, 1 << 31), archive.number("loss")
-        model = read_deep_coder(archive, CHECKPOINT_KIND)
-        return Checkpoint(step, loss, model, _arrays(archive, model.design.shapes(), "momentum_"))
+        model = DeepCoder(
+            read_weights(archive, design.shapes()), archive.integer("rate", 1, HIGHEST_RATE), design
+        )
+        return Checkpoint(step, loss, model, read_weights(archive, design.shapes(), "momentum_"))
 
 
-def _stored(model: DeepCoder, precision: type) -> dict[str, ArrayLike]:
+def coder_arrays(model: DeepCoder, precision: type) -> dict[str, ArrayLike]:
     weights: dict[str, ArrayLike] = {name: array.astype(precision) for name, array in model.weights.items()}
     return {"rate": model.rate, "design": design_text(model.design), **weights}
 
 
-def _arrays(
+def read_weights(
     archive: Archive, table: Mapping[str, tuple[int, ...]], prefix: str = ""
 ) -> dict[str, np.ndarray]:
     arrays = {}

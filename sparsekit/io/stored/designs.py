@@ -1,6 +1,7 @@
 """A deep coder's design as the JSON text that its file holds."""
 
 import json
+from collections.abc import Callable
 
 from sparsekit.deep.cues import LEVEL_CUES, PHASE_CUES
 from sparsekit.io.stored.npz import Archive
@@ -16,7 +17,7 @@ def design_text(design: Design) -> str:
     return json.dumps({**vars(design), "grids": grids, "steps": steps}, separators=(",", ":"))
 
 
-def read_design(archive: Archive) -> Design:
+def read_design(archive: Archive, has_sound_ends: Callable[[Design], bool]) -> Design:
     text = archive.text("design")
     try:
         fields = json.loads(text)
@@ -27,9 +28,9 @@ def read_design(archive: Archive) -> Design:
             for step in fields["steps"]
         )
         design = Design(**fields)
-        if _has_sound_sizes(design) and _has_sound_ends(design) and _has_sound_steps(design):
+        if _has_sound_sizes(design) and has_sound_ends(design) and _has_sound_steps(design):
             return design
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError):
         pass
     raise archive.error("its design is damaged: fit or copy the model again")
 
@@ -43,15 +44,17 @@ def _has_sound_sizes(design: Design) -> bool:
         all(type(size) is int and 1 <= size <= _LARGEST_SIZE for size in sizes)
         and all(link.times % 2 and link.places % 2 for link in links)
         and design.frame % 2 == 0
-        and _LONGEST_STRIDE % design.stride == 0
+        and design.stride <= _LONGEST_STRIDE
         and design.mirrored % max(4, design.stride) == 0
     )
 
 
-def _has_sound_ends(design: Design) -> bool:
+def is_for_denoising(design: Design) -> bool:
     cues, gains, presence = (design.grids[name] for name in (CUES, GAINS, PRESENCE))
     return (
         cues.stride == gains.stride == 1
+        and _LONGEST_STRIDE % design.stride == 0
+        and {GAINS, PRESENCE} <= {step.target for step in design.steps if step.linear}
         and cues.places * cues.atoms == design.bands * (LEVEL_CUES + PHASE_CUES * design.phase_cues)
         and gains.places * gains.atoms in (design.bands, 3 * design.bands)
         and (presence.places, presence.atoms) == (1, 2)
@@ -63,12 +66,16 @@ def _has_sound_steps(design: Design) -> bool:
     made = {CUES}
     for step in design.steps:
         target, sources = design.grids[step.target], [design.grids[link.source] for link in step.links]
-        nested = all(
-            max(target.places, each.places) % min(target.places, each.places) == 0 for each in sources
+        places = [
+            each.places / (2 if link.pooled else 1) for each, link in zip(sources, step.links, strict=True)
+        ]
+        nested = all(each % 1 == 0 == max(target.places, each) % min(target.places, each) for each in places)
+        nested &= all(
+            max(target.stride, each.stride) % min(target.stride, each.stride) == 0 for each in sources
         )
         fills_rows = step.target in made or any(each.stride <= target.stride for each in sources)
         if not (sources and nested and fills_rows and made >= {link.source for link in step.links}):
             return False
         made.add(step.target)
-    has_code = made > {CUES, GAINS, PRESENCE}
+    has_code = not all(step.linear for step in design.steps)
     return has_code and len(design.steps) <= _MOST_STEPS and design.reach <= _MOST_REACH
