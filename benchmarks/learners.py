@@ -6,6 +6,7 @@ import numpy as np
 from frames import frames, snr, timed
 
 import sparsekit
+from sparsekit.learn.table import LEARNERS
 from sparsekit.learn.waveforms import learn_atoms
 
 SIZE, ATOMS, SPARSITY = 256, 1024, 16
@@ -40,10 +41,12 @@ for name in ("dct:256", "gabor:256x1024"):
 learn("The learners' start", iterations=0)
 for method in ("ksvd", "ksvd-exact", "online", "simco"):
     learn(f"`{method}`", method=method)
+for method in (name for name, learner in LEARNERS.items() if learner.is_neural):
+    learn(f"`{method}`", method=method)
 learn("`gad`", SIZE, method="gad")
 learn("`ksvd`, `--max-coherence 0.5`", max_coherence=0.5)
 show("Random training frames", 0, training[-ATOMS:])
-for method in ("ksvd", "online", "simco"):
+for method in ("ksvd", "online", "simco", "k-sparse", "spike-and-slab"):
     learn(f"`{method}` from those frames", method=method, init=training[-ATOMS:])
 if find_spec("spams"):
     import spams

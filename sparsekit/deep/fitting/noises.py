@@ -37,10 +37,10 @@ def hum(dice: Dice, length: int, rate: int) -> np.ndarray:
     """Mains hum and buzz, or a motor whose speed may drift."""
     pitch = dice.choice([50, 60, 100, 120, dice.ratio(30, 400), dice.ratio(400, rate / 3)])
     drift = np.linspace(1, 1 + dice.normal(0, 0.01) * dice.chance(0.4), length)
-    return _tone(dice, pitch * drift / rate)
+    return tone(dice, pitch * drift / rate)
 
 
-def _tone(dice: Dice, cycles_per_sample: np.ndarray) -> np.ndarray:
+def tone(dice: Dice, cycles_per_sample: np.ndarray) -> np.ndarray:
     count = int(np.clip(0.5 / cycles_per_sample.max(), 1, 150))
     partials = dice.normal(size=(count, 2)) @ [1, 1j] * np.arange(1, count + 1) ** -dice.uniform(0, 2)
     period = irfft(np.r_[0, partials], _PERIOD).astype(np.float32)

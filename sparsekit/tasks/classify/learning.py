@@ -122,7 +122,10 @@ def learn_classes(
         )
         losses = []
     confusion = np.zeros((len(labels), len(labels)), np.int64)
-    np.add.at(confusion, (classes[guesses >= 0], guesses[guesses >= 0]), 1)
+    # Parts of one file are too alike to test each other, so a label needs two files to count.
+    files = np.bincount(classes[np.unique(sources, return_index=True)[1]])
+    counted = (guesses >= 0) & (files[classes] > 1)
+    np.add.at(confusion, (classes[counted], guesses[counted]), 1)
     return Outcome(Classifier(labels, rate, model, confusion), losses)
 
 

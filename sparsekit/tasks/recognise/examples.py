@@ -16,9 +16,9 @@ from sparsekit.transforms.stft import Stft
 FINE_BANDS = 100
 BATCH_FRAMES = 1900
 _LENGTH_STEP = 16 * STRIDE  # few shapes of batch, since torch prepares anew for each
-_NOISE_FRAMES, _NOISES = 600, 120
+_NOISE_FRAMES, _NOISES = 600, 200
 # The shares of the examples that have each change.
-NOISY, NARROW, WORDLESS = 0.6, 0.15, 0.04
+NOISY, NARROW, WORDLESS = 0.6, 0.15, 0.06
 SPEED, WARP = 1.15, 1.1  # the most by which time, and frequency, are stretched
 
 
@@ -45,7 +45,7 @@ class Examples:
         self._hertz = np.fft.rfftfreq(stft.size, 1 / rate)
         self._centres = np.maximum.accumulate(self._hertz @ fine) + 1e-3 * np.arange(FINE_BANDS)
         dice = Dice((seed, 1))
-        makers = [noises.hiss, noises.knocks, noises.hum, noises.knocks] * (_NOISES // 4)
+        makers = [noises.hiss, noises.knocks, noises.hum, noises.knocks, _calls] * (_NOISES // 5)
         self._made = [powers_of(make(dice, _NOISE_FRAMES * stft.hop, rate), stft) @ fine for make in makers]
         self._by_length = np.argsort([len(each.bands) for each in utterances], kind="stable")
         self._ends = np.cumsum([len(utterances[index].bands) for index in self._by_length])
@@ -75,21 +75,19 @@ class Examples:
         return utterance.bands[(np.arange(frames) * length + dice.integers(length)) // frames]
 
     def _mixture(self, dice: Dice, voice: np.ndarray, has_words: bool) -> np.ndarray:
-        total = voice * self._colour(dice, 3, 0.7) * has_words
+        coloured = voice * self._colour(dice, 3, 0.7)
+        total, voice_power = coloured * has_words, _unraised(coloured, self._centres)
         if dice.chance(NOISY if has_words else 0.9):
-            noise = sum(self._noise(dice, len(voice), has_words) for _ in range(dice.integers(1, 3)))
-            noise *= np.float32(
-                dice.level(-28, 0) ** 2
-                / (_unraised(noise, self._centres) / _unraised(total, self._centres) if has_words else 1)
-            )
+            noise = sum(self._noise(dice, len(voice)) for _ in range(dice.integers(1, 3)))
+            noise *= np.float32(dice.level(-28, 0) ** 2 * voice_power / _unraised(noise, self._centres))
             beats = np.cos(np.float32(np.pi) * dice.random(total.shape, np.float32))
             total = total + noise + 1.4 * np.sqrt(total * noise) * beats
         return total @ self._channel(dice)
 
-    def _noise(self, dice: Dice, frames: int, may_babble: bool) -> np.ndarray:
+    def _noise(self, dice: Dice, frames: int) -> np.ndarray:
         if self._recorded and dice.chance(0.6):
             sources, spread = [self._recorded[dice.integers(len(self._recorded))]], 3
-        elif may_babble and dice.chance(0.2):
+        elif dice.chance(0.2):
             talkers = dice.integers(len(self._utterances), size=dice.integers(4, 10))
             sources, spread = [self._utterances[index].bands[::-1] for index in talkers], 3
         else:
@@ -116,6 +114,13 @@ class Examples:
             spreading *= np.clip((dice.uniform(3500, 4050) - self._hertz) / 300, 0, 1) ** 2
             spreading *= np.clip(self._hertz / dice.ratio(30, 400), 0, 1) ** 4
         return spreading.astype(np.float32) @ self._filters
+
+
+def _calls(dice: Dice, length: int, rate: int) -> np.ndarray:
+    """Birds, beeps and squeaks: a tone that wanders, and comes and goes."""
+    places = np.arange(length)
+    pitch = dice.ratio(200, rate / 4) * dice.curve(places, dice.integers(2, 80), dice.uniform(0, 2.5))
+    return noises.tone(dice, np.minimum(pitch / rate, 0.45)) * dice.curve(places, dice.integers(8, 80), 15)
 
 
 def _unraised(bands: np.ndarray, centres: np.ndarray) -> float:

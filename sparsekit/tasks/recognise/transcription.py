@@ -16,7 +16,7 @@ from sparsekit.tasks.recognise.vocabulary import numbered, words_in
 from sparsekit.transforms.blocks import Recording
 
 # These were chosen with benchmarks/words.py.
-BIGRAM_SCALE, WORD_PENALTY = 1.0, 0.0
+BIGRAM_SCALE, WORD_PENALTY = 0.7, 0.5
 _BEAM, _ALIGNING_BEAM = 25.0, 600.0
 
 

@@ -47,8 +47,10 @@ def find_clip_levels(recording: Recording) -> ClipLevels:
     loudest = by_lottery(moments(), _MOMENTS_KEPT)
     signals = np.concatenate([np.zeros((channels, 0), np.float32), *loudest], axis=1)
     levels = np.array([_level(values[::-1], counts[::-1]) for values, counts in tallies])
+    # Whatever smears one side of a channel smears the other too.
+    has_pile = np.isfinite(levels).reshape(2, -1).any(axis=0)
     for index, signal in enumerate([*-signals, *signals]):
-        levels[index] = smeared_level(signal) if levels[index] == np.inf else levels[index]
+        levels[index] = levels[index] if has_pile[index % channels] else smeared_level(signal)
         if is_square(signal, levels[index]):
             levels[index] = np.inf
     return ClipLevels(-levels[:channels], levels[channels:])

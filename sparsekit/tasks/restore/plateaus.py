@@ -14,7 +14,7 @@ _BUMP = 1.8  # of the density at the level, over that a little below it
 _FAR, _MOST_FAR = 0.2, 0.1  # of the level, and the share of the samples over it that may lie so far over
 # One sample of a plateau that is taken for sound pins its whole peak down, so the margin is generous.
 _SMEAR, _LEAST_SMEAR, _MOST_SMEAR = 6, 0.025, 0.15
-_FLATNESS = 2.2  # the height that a peak's flanks promise, over the height that it has
+_FLATNESS = 2.5  # the height that a peak's flanks promise, over the height that it has
 _SHOULDER = 0.9  # of the level, where the flanks are measured
 _SQUARE_SHARE = 0.8  # of plateaus, that are entered straight from the other side
 
