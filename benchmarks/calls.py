@@ -1,8 +1,8 @@
 """Finding an animal from one example: python benchmarks/calls.py ANIMALS BACKGROUNDS
 
-ANIMALS has clips of about 5 s, named KIND_ANYTHING. A clip's first half is the example. Its second half is put three
-times into 30 s of two backgrounds, once 6 dB down, with two calls of other kinds between. The peer is the
-normalised cross-correlation of log spectrograms, at the threshold that gives it as many false seconds as ours.
+ANIMALS has clips of about 5 s, named KIND_ANYTHING. A clip's first half is the example. Its second half is
+put three times into 30 s of two backgrounds, once 6 dB down, with two calls of other kinds between. The peer
+is the normalised cross-correlation of log spectrograms, at the threshold that gives it as many false seconds.
 """
 
 import sys
@@ -71,7 +71,5 @@ for kind, example, call in halves:
     theirs.append(correlation(example, field))
 found, false = figures(np.array(ours))
 peer = max(row for bar in np.linspace(0, 1, 201) if (row := figures(np.array(theirs) > bar))[1] <= false)
-print(
-    f"{len(halves)} animals: {found:.0%} found with {false:.2f} false s in 30; cross-correlation {peer[0]:.0%}"
-)
+print(f"{len(halves)} animals: {found:.0%} found with {false:.2f} false s in 30; the peer {peer[0]:.0%}")
 print(f"{30 * len(halves) / seconds:.0f} times real time")

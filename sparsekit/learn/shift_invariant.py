@@ -19,7 +19,7 @@ from sparsekit.transforms.blocks import energy
 from sparsekit.transforms.shifts import Correlator
 from sparsekit.transforms.tracking import running_mean
 
-USUAL_ATOMS, USUAL_ROUNDS = 128, 80
+USUAL_ATOMS, USUAL_ROUNDS = 96, 80
 _PIECE, _BATCH_PIECES = 1 << 15, 10
 _ERROR = 0.03  # the share of the energy that a batch's code leaves, unless it would be too dense
 _ERROR_POWER = 1.4  # of the threshold, which the error follows

@@ -8,8 +8,9 @@ its best value, at a cost of atoms × the atoms in use.
 import numpy as np
 
 from sparsekit.compiled import kernel
+from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
 from sparsekit.solvers.small_systems import products_of, solve_positive
-from sparsekit.solvers.steps import Problem, gram_row, subtract
+from sparsekit.solvers.steps import Problem, gram_row, locate, subtract
 
 MOST_STEPS_PER_DIMENSION = 20
 # In nats of likelihood.
@@ -83,12 +84,16 @@ def _best_change(
     """The atom whose variance gains most by a change, and that change, or -1. `ratios` is overwritten."""
     # Of the atoms that are not in use, the one with the highest ratio gains most. An energy that rounding has
     # swallowed belongs to an atom that the others span.
-    for atom in range(len(energies)):
-        is_free = variances[atom] == 0 and energies[atom] > LEAST_PIVOT
-        ratios[atom] = matches[atom] ** 2 / energies[atom] if is_free else 0
+    zeros = peaks = filled(ratios, 0)
+    for start in range(0, len(energies), WIDTH):
+        own_energies, own_matches = load(energies, start), load(matches, start)
+        ratio = if_above(own_energies, LEAST_PIVOT, own_matches * own_matches / own_energies, 0)
+        ratio = if_above(load(variances, start), 0, zeros, ratio)
+        store(ratios, start, ratio)
+        peaks = if_above(ratio, peaks, ratio, peaks)
     best, best_change, best_gain = -1, 0.0, 2 * LEAST_GAIN
     for place in range(len(support) + has_room):
-        atom = support[place] if place < len(support) else ratios.argmax()
+        atom = support[place] if place < len(support) else locate(ratios, peaks)
         energy, square = energies[atom], matches[atom] ** 2 / noise
         if energy > LEAST_PIVOT:
             change = max((square - energy) / energy**2, -variances[atom])

@@ -90,6 +90,21 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Have what `load` would read brought into the cache. A place outside the array does no harm."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, WIDTH * array.dtype.bitwidth // 8, _LINE_BYTES):
+            line = builder.gep(first, [cgutils.int32_t(offset)])
+            builder.call(hint, [line, *map(cgutils.int32_t, (0, 3, 1))])  # to read, into all levels, as data
+
+    return types.none(array, start), build
+
+
+@intrinsic
 def filled(_: Any, array: Any, number: Any) -> Any:
     """`number` in every lane, in the precision of `array`."""
 

@@ -10,11 +10,12 @@ along it follows from a row of the Gram matrix. A signal costs about atoms × sp
 import numpy as np
 
 from sparsekit.compiled import kernel
-from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
+from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, prefetch, store
 from sparsekit.solvers.steps import Problem, gram_row, locate, strongest
 
 # In units of `Problem.dependent`: the ridge that outweighs the Gram matrix's rounding.
 RIDGE = 1 / 16
+_AHEAD = 10 * WIDTH  # a large Gram matrix is not in the cache, so its row is asked for this far ahead
 
 
 def omp(problem: Problem) -> None:
@@ -71,6 +72,7 @@ def _pursue(problem: Problem, signals: np.ndarray, recursive: bool, ridge: float
             for turn in range(0, count, WIDTH):
                 # To and fro, so that each pass starts on what the last one left in the cache.
                 start = turn if used % 2 else count - WIDTH - turn
+                prefetch(gram, products + start + (_AHEAD if used % 2 else -_AHEAD))
                 # Two sums, so that neither waits for its last term.
                 even, odd, at = load(gram, products + start), filled(scores, 0), start * depth
                 for pair in range(newest // 2):

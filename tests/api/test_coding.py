@@ -2,8 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
+import soundfile
 import soundfile as sf
 
+import sparsekit
 from sparsekit import SparsekitError, decode, encode
 from sparsekit.api.coding import load_code, save_code
 from sparsekit.models import layouts
@@ -133,3 +135,18 @@ def test_atoms_go_where_they_lower_the_error_most(speech):
 def test_bad_choices_are_refused(speech, choices, message):
     with pytest.raises(SparsekitError, match=message):
         encode(speech[:4000], 16000, **choices)
+
+
+@pytest.mark.parametrize("name", ["music.flac", "english.flac"])
+def test_by_default_a_quiet_passage_is_kept(samples, name):
+    audio, rate = soundfile.read(samples / name)
+    audio = audio[: 6 * rate]
+    audio[round(1.9 * rate) : 4 * rate] /= 100
+    kept, erased = (sparsekit.decode(sparsekit.encode(audio, rate, snr=snr)) for snr in (None, 30))
+
+    def snrs(decoded):
+        errors = np.sum((audio - decoded).reshape(6, -1) ** 2, axis=1)
+        return 10 * np.log10(np.sum((audio - audio.mean()).reshape(6, -1) ** 2, axis=1) / errors)
+
+    assert snrs(erased).min() < 7 and 9.9 < snrs(kept).min() < 14
+    assert np.sum((audio - kept) ** 2) < 1e-3 * np.sum(audio**2)

@@ -28,7 +28,7 @@ sparsekit encode talk.wav -d voice.npz --sparsity 8 --features activations.npz -
     "--snr",
     type=Number(0, 100, min_open=True),
     metavar="DB",
-    help="Stop at this SNR over the whole recording.  [default: 30]",
+    help="Stop at this SNR over the whole recording.  [default: 30, and 10 in each second]",
 )
 @click.option(
     "--bitrate",

@@ -47,7 +47,7 @@ _METHOD_HELP = "; ".join(f"{name}: {learner.summary}" for name, learner in LEARN
     "n_atoms",
     type=click.IntRange(1, MOST_ATOMS),
     metavar="K",
-    help="How many atoms to learn.  [default: 1024 for frames at 16 kHz and over; 128 shift-invariant]",
+    help="How many atoms to learn.  [default: 1024 for frames at 16 kHz and over; 96 shift-invariant]",
 )
 @click.option(
     "--frame",

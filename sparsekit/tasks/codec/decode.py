@@ -39,7 +39,8 @@ class Fidelity:
     def __init__(self, recording: Recording, code: Code, threads: int | None = 1) -> None:
         self._recording, self._code, self._threads = recording, code, threads
         self.energy = self.error = 0.0
-        self._worst = np.inf
+        self.energies: list[float] = []  # of each second, as are the errors
+        self.errors: list[float] = []
 
     def residual(self) -> Iterator[np.ndarray]:
         rate = self._code.rate
@@ -56,7 +57,8 @@ class Fidelity:
             )
             self.energy += energies.sum()
             self.error += errors.sum()
-            self._worst = min(self._worst, *map(decibels, energies, errors))
+            self.energies += energies.tolist()
+            self.errors += errors.tolist()
             yield residual
 
     def measure(self) -> "Fidelity":
@@ -71,7 +73,7 @@ class Fidelity:
     @property
     def worst_second(self) -> float:
         """The least SNR of any second that isn't digital silence."""
-        return self._worst
+        return min(map(decibels, self.energies, self.errors), default=np.inf)
 
 
 def decibels(energy: float, error: float) -> float:

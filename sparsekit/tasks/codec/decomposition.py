@@ -5,6 +5,7 @@ first and odd ones second: those that run at once then share nothing, and the th
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from sparsekit.models.code import TURNS, Piece, rotate
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.shelf import Shelf
-from sparsekit.tasks.codec.mdct_pursuit import Layer, Rule, empty_layers, pursue
+from sparsekit.tasks.codec.mdct_pursuit import Layer, Rule, Scales, empty_layers, pursue
 from sparsekit.tasks.codec.windows import Windows
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.blocks import Recording, energy
@@ -45,7 +46,7 @@ class Decomposition:
             self.loudest = max(self.loudest, *map(energy, window.reshape(-1, reach)))
         self.length, self.energy, self.dtype = windows.length, windows.energy, windows.dtype
         self.error = self.energy
-        self._threads = threads
+        self._threads, self._rate = threads, recording.rate
 
     def __len__(self) -> int:
         return len(self._states)
@@ -59,18 +60,34 @@ class Decomposition:
         strongest = spectra[:, np.argpartition(np.abs(spectra).sum(axis=0), -count)[-count:]]
         return min(range(TURNS), key=lambda turn: np.sqrt(np.abs(rotate(strongest, turn))).sum())
 
-    def refine(self, rule: Rule, thorough: bool = False) -> None:
-        """Visit every basis of every piece, and update `error` and `count`."""
+    def refine(self, rule: Rule, thorough: bool = False, scales: np.ndarray | None = None) -> None:
+        """Visit every basis of every piece, and update `error` and `count`.
+
+        `scales` are each second's share of the threshold. A frame in two seconds has the higher.
+        """
         reach, pieces = self.union.reach, len(self._states)
 
-        def load(index: int) -> tuple[np.ndarray, _State]:
-            parts = self._seams[index], self._bodies[index], self._seams[index + 1]
-            return np.concatenate(parts, axis=1), self._states[index]
+        def scales_in(index: int, hop: int, frames: int) -> np.ndarray:
+            assert scales is not None
+            starts = index * self.union.span + (np.arange(frames) - 1) * hop
+            return scales.take(np.array([starts, starts + 2 * hop - 1]) // self._rate, mode="clip").max(
+                axis=0
+            )
 
-        def work(job: tuple[np.ndarray, _State]) -> tuple[np.ndarray, _State]:
-            window, (layers, turn) = job
+        def load(index: int) -> tuple[np.ndarray, _State, Scales | None]:
+            parts = self._seams[index], self._bodies[index], self._seams[index + 1]
+            return (
+                np.concatenate(parts, axis=1),
+                self._states[index],
+                None if scales is None else partial(scales_in, index),
+            )
+
+        def work(job: tuple[np.ndarray, _State, Scales | None]) -> tuple[np.ndarray, _State]:
+            window, (layers, turn), own = job
             window = rotate(window, turn)
-            layers = [pursue(self.union, *each, rule, thorough) for each in zip(window, layers, strict=True)]
+            layers = [
+                pursue(self.union, *each, rule, thorough, own) for each in zip(window, layers, strict=True)
+            ]
             return rotate(window, -turn), _State(layers, turn)
 
         self.error, self.count = 0.0, 0

@@ -8,11 +8,14 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from sparsekit.errors import SparsekitError
 from sparsekit.models.code import Code
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.packing import pack, quantise
 from sparsekit.models.shelf import Shelf
+from sparsekit.tasks.codec.decode import Fidelity
 from sparsekit.tasks.codec.decomposition import Decomposition
 from sparsekit.tasks.codec.mdct_pursuit import Rule, garrote, hard
 from sparsekit.transforms.blocks import Recording
@@ -30,6 +33,9 @@ EFFORTS = {
     "best": Effort((8192, 4096, 2048, 1024, 512, 256, 128, 64, 32), 40, 6),
 }
 DEFAULT_SNR, HIGHEST_SNR = 30.0, 100.0
+# By default every second keeps this SNR, down to this share of the loudest one's energy.
+_SECOND_SNR, _QUIETEST = 10.0, 1e-6
+_FIRST_DEVIATIONS, _MOST_QUIET_ROUNDS = 6, 12
 # How the error, and the number of atoms, follow the threshold on most audio: as these powers of it.
 ERROR_POWER, _COUNT_POWER = 1.4, 0.75
 _BITS_PER_ATOM = 8.0
@@ -52,15 +58,18 @@ def error_allowed(snr: float) -> float:
 
 
 def encode_to_snr(
-    recording: Recording, snr: float, effort: str, threads: int | None, report: Report = lambda _: None
+    recording: Recording, snr: float | None, effort: str, threads: int | None, report: Report = lambda _: None
 ) -> Code:
-    share = error_allowed(snr)
+    """With no `snr` it is DEFAULT_SNR, and quiet passages are kept too."""
+    share = error_allowed(DEFAULT_SNR if snr is None else snr)
     pursuit = _Pursuit(recording, effort, threads, report)
     state = pursuit.state
     if state.energy:
         goal = share * state.energy
         pursuit.descend(lambda: _change(state.error, goal, ERROR_POWER))
         pursuit.settle(hard, lambda: _change(state.error, goal, ERROR_POWER), safe=-1)
+        if snr is None:
+            pursuit.keep_quiet_seconds(goal, threads)
     return pursuit.code(step=0.0)
 
 
@@ -146,6 +155,26 @@ class _Pursuit:
             self._refine(rule, push > 0.02)
             push = min(2 * push, 0.5)
         self._report(1.0)
+
+    def keep_quiet_seconds(self, goal: float, threads: int | None) -> None:
+        """Lower the threshold in each second that sounds and has too low an SNR. The whole keeps `goal`."""
+        scales = np.ones(1, np.float32)
+        for _ in range(_MOST_QUIET_ROUNDS):
+            fidelity = Fidelity(self._recording, self.code(step=0.0), threads).measure()
+            energies, errors = np.array(fidelity.energies), np.array(fidelity.errors)
+            allowed = np.maximum(energies, _QUIETEST * energies.max()) * 10 ** (-_SECOND_SNR / 10)
+            is_short = (errors > allowed) & (energies > _QUIETEST * energies.max())
+            if not is_short.any() and fidelity.error <= goal:
+                return
+            # Where nothing has been taken yet, the threshold may be any distance above the sound.
+            reachable = _FIRST_DEVIATIONS * np.sqrt(
+                energies / self._recording.rate / self._recording.channels
+            )
+            falls = 0.92 * np.maximum(allowed / (errors + 1e-300), 0.3) ** (1 / ERROR_POWER)
+            lowered = np.minimum(scales * falls, reachable / self.threshold)
+            scales = np.where(is_short, lowered, scales).astype(np.float32)
+            self.threshold *= 0.98 if fidelity.error > goal else 1
+            self.state.refine(hard(self.threshold), True, scales)
 
     def code(self, step: float) -> Code:
         state, recording = self.state, self._recording

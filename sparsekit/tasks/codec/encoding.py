@@ -77,9 +77,9 @@ class Encoding(NamedTuple):
         effort = self.effort or "normal"
         if self.bitrate is not None:
             return encode_to_bitrate(recording, self.bitrate, effort, threads, report, header_bytes)
-        snr = DEFAULT_SNR if self.snr is None else self.snr
         if self.dictionary is None:
-            return encode_to_snr(recording, snr, effort, threads, report)
+            return encode_to_snr(recording, self.snr, effort, threads, report)
+        snr = DEFAULT_SNR if self.snr is None else self.snr
         if self.dictionary.rate not in (None, recording.rate):
             warn(f"the dictionary is for {self.dictionary.rate} Hz, and suits {recording.rate} Hz less well")
         atoms = self.dictionary.require_atoms()

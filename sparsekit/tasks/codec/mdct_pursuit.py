@@ -13,6 +13,9 @@ import numpy as np
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.transforms.mdct import add_atoms, among, analyse
 
+# For a hop and a number of frames, the share of the threshold that holds in each. Only for a `hard` rule.
+Scales = Callable[[int, int], np.ndarray]
+
 
 class Rule(NamedTuple):
     """A visit moves coefficients by `stride` times their correlations, and keeps those over `threshold`."""
@@ -49,20 +52,31 @@ def empty_layers(union: MdctUnion, span: int) -> list[Layer]:
 
 
 def pursue(
-    union: MdctUnion, residual: np.ndarray, layers: list[Layer], rule: Rule, thorough: bool = False
+    union: MdctUnion,
+    residual: np.ndarray,
+    layers: list[Layer],
+    rule: Rule,
+    thorough: bool = False,
+    scales: Scales | None = None,
 ) -> list[Layer]:
     """One round over one channel's window, whose residual is changed in place.
 
     It costs two FFTs for each frame that has atoms. Unless `thorough`, a frame without any is passed over
-    until the threshold falls to what it last offered.
+    until the threshold falls to what it last offered. `scales` lower the threshold in some frames.
     """
     return [
-        _visit(union.rows(residual, hop), layer, rule, thorough)
+        _visit(
+            union.rows(residual, hop),
+            layer,
+            rule,
+            thorough,
+            scales(hop, len(layer.peaks)) if scales else None,
+        )
         for hop, layer in zip(union.hops, layers, strict=True)
     ]
 
 
-def _visit(rows: np.ndarray, layer: Layer, rule: Rule, thorough: bool) -> Layer:
+def _visit(rows: np.ndarray, layer: Layer, rule: Rule, thorough: bool, scales: np.ndarray | None) -> Layer:
     hop, bar = rows.shape[1], rule.threshold / rule.stride
     due = (layer.peaks > bar) | thorough
     due[layer.positions // hop] = True
@@ -71,7 +85,7 @@ def _visit(rows: np.ndarray, layer: Layer, rule: Rule, thorough: bool) -> Layer:
         return layer
     offers = analyse(rows, frames).ravel()
     offers[among(due, layer.positions, hop)] += layer.values / rule.stride
-    sizes = np.abs(offers)
+    sizes = np.abs(offers if scales is None else offers / scales[frames].repeat(hop))
     # Sizes order as their bits do, and the integer maximum is the quicker.
     layer.peaks[frames] = np.maximum.reduceat(sizes.view(np.int32), np.arange(0, len(sizes), hop)).view("f4")
     taken = np.flatnonzero(sizes > bar)
