@@ -60,7 +60,7 @@ class SparseCodedNet(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=np.float64, allow_nd=True, reset=False)
-        stack, weights, biases = self.net_
+        stack, weights, biases, _ = self.net_
         if samples.shape[-1] != len(stack.layers[0].mean):
             raise SparsekitError(
                 f"patches have {samples.shape[-1]} features, not {len(stack.layers[0].mean)}"

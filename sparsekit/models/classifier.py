@@ -41,12 +41,22 @@ class Stack(NamedTuple):
     sparsity: int
 
 
+class Centres(NamedTuple):
+    """Where each class's pooled codes lie, once `means` are taken off and they are multiplied by `scales`."""
+
+    means: np.ndarray
+    scales: np.ndarray
+    directions: np.ndarray  # (features, classes)
+    usual: np.ndarray  # the cosine of each class's own examples with its direction
+
+
 class Net(NamedTuple):
     """Pooled codes @ weights + biases are the logarithms of the classes' odds."""
 
     stack: Stack
     weights: np.ndarray
     biases: np.ndarray
+    centres: Centres | None = None
 
 
 class AudioNet(NamedTuple):

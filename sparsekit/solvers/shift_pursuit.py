@@ -7,7 +7,7 @@ Taking an atom changes the offers around it by a row of a table, at a cost of at
 suggest where to look, and every value comes from the residual itself, so small changes to them are skipped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def _closest(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, _, lags = products.shape
     peaks, relatives = np.zeros((count, count), np.float32), np.zeros((count, _RELATIVES), np.int64)
     for atom in range(count):
-        sizes, weakest = np.zeros(_RELATIVES, np.float32), 0
+        sizes, weakest = np.zeros(_RELATIVES, np.float32), np.intp(0)
         for other in range(count):
             row = products[atom, other]
             peaks[atom, other] = _largest(row)
@@ -99,7 +99,7 @@ def _closest(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _largest(values: np.ndarray) -> float:
+def _largest(values: np.ndarray) -> Any:
     # Sizes order as their bits do, and only the integer maximum is vectorised.
     bits, top = values.view(np.int32), np.int32(0)
     for index in range(len(bits)):
@@ -108,7 +108,7 @@ def _largest(values: np.ndarray) -> float:
 
 
 @kernel
-def _product(first: np.ndarray, second: np.ndarray) -> float:
+def _product(first: np.ndarray, second: np.ndarray) -> Any:
     total = np.float32(0)
     for index in range(len(first)):
         total += first[index] * second[index]

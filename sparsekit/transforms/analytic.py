@@ -37,9 +37,8 @@ def gammatone(size: int, count: int) -> np.ndarray:
     The samples are taken to last 32 ms, so 512 of them suit 16 kHz.
     """
     times, nyquist = np.arange(1, size + 1) * 0.032 / size, size / 0.064
-    widths = (
-        24.7 * np.geomspace(*1 + 0.00437 * np.array([min(50, nyquist / 4), 0.96 * nyquist]), count)[:, None]
-    )
+    lowest, highest = (24.7 * (1 + 0.00437 * hertz) for hertz in (min(50, nyquist / 4), 0.96 * nyquist))
+    widths = np.geomspace(lowest, highest, count)[:, None]
     centres = (widths / 24.7 - 1) / 0.00437
     return times**3 * np.exp(-2 * np.pi * 1.019 * widths * times) * np.cos(2 * np.pi * centres * times)
 

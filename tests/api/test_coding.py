@@ -9,7 +9,7 @@ import sparsekit
 from sparsekit import SparsekitError, decode, encode
 from sparsekit.api.coding import load_code, save_code
 from sparsekit.models import layouts
-from sparsekit.tasks.codec import encode_frames
+from sparsekit.tasks.codec import search
 
 RNG = np.random.default_rng(0)
 ODD_AUDIO = {
@@ -108,7 +108,7 @@ def test_atoms_are_chosen_by_time_frequency_size_and_strength():
 
 @pytest.mark.parametrize("solver", ["omp", "mp", "lasso"])
 def test_a_dictionary_meets_the_snr_over_the_whole_recording(speech, monkeypatch, solver):
-    monkeypatch.setattr(encode_frames, "_EXCERPT_SAMPLES", 1 << 14)
+    monkeypatch.setattr(search, "_EXCERPT_SAMPLES", 1 << 14)
     code = encode(speech, 16000, dictionary="gabor:64x128", solver=solver, snr=15)
     assert 15 <= snr(speech, decode(code)) < 15.15
 
@@ -137,10 +137,10 @@ def test_bad_choices_are_refused(speech, choices, message):
         encode(speech[:4000], 16000, **choices)
 
 
-@pytest.mark.parametrize("name", ["music.flac", "english.flac"])
+@pytest.mark.parametrize("name", ["music.flac", "russian.flac"])
 def test_by_default_a_quiet_passage_is_kept(samples, name):
     audio, rate = soundfile.read(samples / name)
-    audio = audio[: 6 * rate]
+    audio = audio[: 6 * rate] - audio.mean()
     audio[round(1.9 * rate) : 4 * rate] /= 100
     kept, erased = (sparsekit.decode(sparsekit.encode(audio, rate, snr=snr)) for snr in (None, 30))
 

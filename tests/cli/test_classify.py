@@ -102,7 +102,7 @@ def test_fine_tuning_moves_the_codes_towards_the_labels_it_is_given():
         for i, kind in enumerate(classes)
     ]
     settings = net.NetSettings(n_atoms=32, fine_tune=0)
-    stack, weights, _ = net.learn_net(
+    stack, weights, *_ = net.learn_net(
         examples, classes, np.arange(24), cut=patches_in, views=2, settings=settings
     ).net
     weights = weights / np.abs(weights).max()
@@ -152,3 +152,23 @@ def test_a_damaged_file_is_refused(tmp_path, name):
     np.savez(tmp_path / "m.npz", **arrays)
     with pytest.raises(SparsekitError, match=r"m\.npz"):
         load_classifier(tmp_path / "m.npz")
+
+
+def test_a_strange_sound_gets_no_confident_label(tmp_path):
+    kinds = ["fall", "rise"] * 6
+    model = sparsekit.learn_classes(
+        [sound(kind, seed) for seed, kind in enumerate(kinds)], kinds, RATE, n_atoms=48
+    )
+    sparsekit.save_classifier(model, tmp_path / "m.npz")
+    beeps = np.sin(np.arange(RATE) * 0.9) * (np.arange(RATE) % 900 < 300)
+    strange = [sparsekit.classify(each, RATE, tmp_path / "m.npz") for each in (beeps, sound(LABELS[1], 0))]
+    assert max(each.probability for each in strange) < 0.3 and np.isclose(
+        sum(strange[0].probabilities.values()), 1
+    )
+    assert sparsekit.classify(sound("rise", 99), RATE, tmp_path / "m.npz").probability > 0.8
+
+
+def test_a_label_with_one_file_is_not_validated():
+    clips = [np.tile(sound("fall", 0), 40), sound("rise", 1), sound("rise", 2)]
+    model = sparsekit.learn_classes(clips, ["fall", "rise", "rise"], RATE, n_atoms=16)
+    assert model.confusion.sum(axis=1).tolist() == [0, 2]

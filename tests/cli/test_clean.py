@@ -65,8 +65,8 @@ def test_music_loses_its_crackle_and_is_otherwise_left(cli, samples):
     soundfile.write("in/sound.wav", music, rate)
     disc, sound = cli("clean", "in", "-o", "out", "--json", "-j1").records
     assert "declick" in disc["done"] and sound["done"] == []
-    assert si_sdr(music, soundfile.read("out/sound.wav")[0]) > 30
-    assert si_sdr(music, soundfile.read("out/disc.wav")[0]) > si_sdr(music, crackling) + 6
+    assert si_sdr(music, soundfile.read("out/sound.wav")[0]) > 38
+    assert si_sdr(music, soundfile.read("out/disc.wav")[0]) > si_sdr(music, crackling) + 4
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")

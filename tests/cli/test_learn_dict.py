@@ -98,11 +98,12 @@ def test_ctrl_c_keeps_the_best_so_far(cli, monkeypatch):
         ("voice.wav --method gad --frame 16 --atoms 20", 1, "orthogonal"),
         ("voice.wav --steps 3", 2, "takes no --steps"),
         ("voice.wav --method deep --frame 32", 2, "takes no --frame"),
-        ("voice.wav silent.wav --labels voice.wav", 2, "one recording"),
+        ("voice.wav silent.wav --labels one.txt", 2, "one recording"),
     ],
 )
 def test_refusals_leave_no_file(cli, arguments, status, message):
     sf.write("silent.wav", np.zeros(100), 8000)
+    Path("one.txt").write_text("0\t1\n")
     assert message in cli("learn-dict", *arguments.split(), "-o", "a.npz", status=status).stderr
     assert not Path("a.npz").exists()
 
@@ -117,7 +118,7 @@ def test_foreign_and_damaged_files(tmp_path):
     assert sparsekit.load_dictionary(tmp_path / "columns.npy").atoms.shape == (4, 3)
     np.savez(tmp_path / "complex.npz", atoms=1j * np.eye(3))
     np.savez(tmp_path / "zero.npz", **{**np.load(STORED), "atoms": np.zeros((2, 2))})
-    np.savez(tmp_path / "later.npz", **{**np.load(STORED), "version": 2})
+    np.savez(tmp_path / "later.npz", **{**np.load(STORED), "version": 3})
     for name, message in {"complex": "are complex", "zero": "not all zero", "later": "upgrade"}.items():
         with pytest.raises(SparsekitError, match=f"{name}.npz: .*{message}"):
             sparsekit.load_dictionary(tmp_path / f"{name}.npz")

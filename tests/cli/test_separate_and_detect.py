@@ -76,3 +76,12 @@ def test_detect_names_the_files_of_a_batch(cli, samples):
     assert {(line.split("\t")[0], line.split("\t")[3]) for line in lines} == {
         (str(samples / "noisy.wav"), "speech")
     }
+
+
+def test_one_dictionary_says_when_it_is_set_against_a_talker(cli, samples):
+    cli("learn-dict", samples / "english.flac", "--iterations", 0, "-o", "voice.npz")
+    talker, noise = (
+        cli("separate", path, "-d", "voice.npz", "-o", "parts", "--json").records[0]["warnings"]
+        for path in (samples / "mixture.wav", samples / "noise.flac")
+    )
+    assert "mostly speech" in talker[0] and not noise

@@ -7,7 +7,7 @@ import soundfile
 torch = pytest.importorskip("torch")
 
 import sparsekit  # noqa: E402
-from sparsekit.cli.commands import learn_deep  # noqa: E402
+from sparsekit.cli import checkpoints  # noqa: E402
 from sparsekit.deep.fitting import descent, loss  # noqa: E402
 from sparsekit.deep.fitting.corpus import Corpus  # noqa: E402
 from sparsekit.deep.fitting.mixtures import Mixer  # noqa: E402
@@ -78,7 +78,7 @@ def test_a_short_fit_already_lowers_the_loss_on_other_mixtures(fit, examples, mo
 
 def test_a_broken_fit_resumes_and_ends_as_an_unbroken_one(fit, monkeypatch):
     fit("--steps", 5, "-o", "whole.npz")
-    monkeypatch.setattr(learn_deep, "_CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(checkpoints, "_CHECKPOINT_STEPS", 2)
     with monkeypatch.context() as patch:
         patch.setattr(deep_coders, "save_deep_coder", lambda *_: Path("missing/file").read_text())
         fit("--steps", 5, "-o", "broken.npz", status=1)

@@ -92,8 +92,10 @@ class Track:
         end, silence = self._place, np.zeros((_MP3_FRAME, self.stream.cctx.channels))
         while True:
             for packet in self._packets(silence):
-                if (padding := packet.pts + packet.duration - end) >= 0:
-                    skipped = PacketSideData(packet_sidedata_type_from_literal("skip_samples"), 10)
+                # The first packet starts before 0, and a reader needs two to know an MP3 by.
+                if (padding := packet.pts + packet.duration - end) >= 0 and packet.pts >= 0:
+                    kind = packet_sidedata_type_from_literal("skip_samples")
+                    skipped = PacketSideData(kind, 10)  # type: ignore[call-arg]
                     skipped.update(struct.pack("<IIH", 0, padding, 0))
                     packet.set_sidedata(skipped)
                     yield packet

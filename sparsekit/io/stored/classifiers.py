@@ -15,6 +15,7 @@ from sparsekit.models.classifier import (
     POOLS,
     SOLVERS,
     AudioNet,
+    Centres,
     Classifier,
     Exemplars,
     Layer,
@@ -35,7 +36,10 @@ def save_classifier(classifier: Classifier, path: Target) -> None:
         name: getattr(classifier, name) for name in ("method", "labels", "rate", "confusion")
     }
     match classifier.model:
-        case AudioNet(Net(Stack(layers, top, solver, sparsity), weights, biases), filters):
+        case AudioNet(Net(Stack(layers, top, solver, sparsity), weights, biases, centres), filters):
+            arrays |= {
+                f"centres_{name}": value for name, value in (centres._asdict() if centres else {}).items()
+            }
             arrays["mel_filters"] = filters
             arrays |= {"solver": solver, "sparsity": sparsity, "weights": weights, "biases": biases}
             for prefix, layer in [*((f"view{i}", layer) for i, layer in enumerate(layers)), (_TOP, top)]:
@@ -91,7 +95,15 @@ def _read_net(archive: Archive, classes: int, rate: int) -> AudioNet:
     )
     if filters.min() < 0:
         raise _damaged(archive)
-    return AudioNet(Net(stack, floats("weights", features, classes), floats("biases", classes)), filters)
+    centres = None
+    if "centres_means" in archive:
+        means, scales = floats("centres_means", features), floats("centres_scales", features)
+        centres = Centres(
+            means, scales, floats("centres_directions", features, classes), floats("centres_usual", classes)
+        )
+    return AudioNet(
+        Net(stack, floats("weights", features, classes), floats("biases", classes), centres), filters
+    )
 
 
 def _first_filters(rate: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from sparsekit.errors import SparsekitError, Warn
 from sparsekit.models.classifier import AudioNet, Classifier, Exemplars, Net
 from sparsekit.tasks.classify.exemplars import Matcher, band_frames
+from sparsekit.tasks.classify.familiarity import familiarities
 from sparsekit.tasks.classify.mel import log_mel, patches_in
 from sparsekit.tasks.classify.pooling import Featuriser
 from sparsekit.threads import ordered_map
@@ -31,7 +32,10 @@ class Segment(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """`label` is None in silence, and where `probability`, which is the likeliest label's, is too low."""
+    """`label` is None in silence, and where `probability` is too low.
+
+    `probabilities` compare the labels. `probability` is the highest, times how familiar the sound is.
+    """
 
     label: str | None
     probability: float
@@ -71,9 +75,9 @@ class Judge:
         cut = segments(
             recording, self.classifier.rate, self._window / per_window if self._window else SEGMENT_SECONDS
         )
-        # Each row is a segment's end, its seconds of sound, and its logits times those seconds.
+        # Each row is a segment's end, its seconds of sound, and its logits and familiarities times those.
         rows = enumerate(ordered_map(self._weigh, cut, threads))
-        total, start, windows = np.zeros(1 + len(self.classifier.labels)), 0.0, []
+        total, start, windows = np.zeros(1 + 2 * len(self.classifier.labels)), 0.0, []
         for _, group in groupby(rows, lambda numbered: numbered[0] // per_window):
             block = np.array([row for _, row in group])
             sums, end = block[:, 1:].sum(axis=0), float(block[-1, 0])
@@ -88,22 +92,27 @@ class Judge:
 
     def _weigh(self, segment: Segment) -> np.ndarray:
         if not segment.samples.any():
-            return np.r_[segment.end, np.zeros(1 + len(self.classifier.labels))]
+            return np.r_[segment.end, np.zeros(1 + 2 * len(self.classifier.labels))]
+        familiar = np.ones(len(self.classifier.labels))
         match self.classifier.model:
-            case AudioNet(Net(_, weights, biases), filters):
+            case AudioNet(Net(_, weights, biases, centres), filters):
                 bands = log_mel(segment.samples, self.classifier.rate, filters)
-                logits = self._featuriser.features([bands])[0] @ weights + biases
+                features = self._featuriser.features([bands])[0]
+                logits = features @ weights + biases
+                familiar = familiarities(centres, features) if centres else familiar
             case Exemplars(spectra, _, sharpness):
                 logits = sharpness * self._matcher.evidence(band_frames(segment.samples, spectra.bands))
-        return np.r_[segment.end, (segment.end - segment.start) * np.r_[1, logits]]
+        return np.r_[segment.end, (segment.end - segment.start) * np.r_[1, logits, familiar]]
 
     def _verdict(self, sums: np.ndarray, start: float, end: float) -> Verdict:
         if not sums[0]:
             return Verdict(None, 0.0, {}, start, end)
-        probabilities = dict(zip(self.classifier.labels, softmax(sums[1:] / sums[0]).tolist(), strict=True))
-        label = max(probabilities, key=probabilities.__getitem__)
-        is_sure = probabilities[label] >= self._least
-        return Verdict(label if is_sure else None, probabilities[label], probabilities, start, end)
+        labels, (logits, familiar) = self.classifier.labels, np.split(sums[1:] / sums[0], 2)
+        probabilities, best = dict(zip(labels, softmax(logits).tolist(), strict=True)), int(logits.argmax())
+        probability = probabilities[labels[best]] * float(familiar[best])
+        return Verdict(
+            labels[best] if probability >= self._least else None, probability, probabilities, start, end
+        )
 
     @cached_property
     def _featuriser(self) -> Featuriser:

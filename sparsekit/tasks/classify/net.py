@@ -92,7 +92,7 @@ def learn_net(
             logits[folds == fold] = softmax.logits(folds != fold, classes)[folds == fold]
         sharpness = calibrate(logits[folds >= 0], classes[folds >= 0])[0]
         losses = [calibrate(logits[held_out], classes[held_out])[1]] if held_out.any() else []
-        best = featuriser.stack, *softmax.weights(everything, classes)
+        best = featuriser.stack, *softmax.weights(everything, classes), softmax.centres(classes, folds)
 
         for turn in range(settings.fine_tune if losses else 0):
             report(0.6 + 0.4 * turn / settings.fine_tune, "fine-tuning")
@@ -108,10 +108,10 @@ def learn_net(
             if loss > (1 - LEAST_IMPROVEMENT) * losses[-1]:
                 break
             losses.append(loss)
-            best = stack, *softmax.weights(everything, classes)
-    stack, weights, biases = best
+            best = stack, *softmax.weights(everything, classes), softmax.centres(classes, folds)
+    stack, weights, biases, centres = best
     guesses = np.where(folds >= 0, logits.argmax(axis=1), -1)
-    return Fitted(Net(stack, sharpness * weights, sharpness * biases), guesses, losses)
+    return Fitted(Net(stack, sharpness * weights, sharpness * biases, centres), guesses, losses)
 
 
 def _learn_stack(

@@ -8,6 +8,9 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from sparsekit.models.classifier import Centres
+from sparsekit.tasks.classify.familiarity import class_directions
+
 FOLDS = 5
 # scikit-learn's C, for features whose variances add up to 1.
 LOOSENESS = 1000.0
@@ -54,6 +57,9 @@ class Softmax:
             weights = self._features.T @ solve_triangular(self._inputs, weights, lower=True, trans="T")
         weights = weights * self._scales[:, None]
         return weights, biases - self._means @ weights
+
+    def centres(self, classes: np.ndarray, folds: np.ndarray) -> Centres:
+        return Centres(self._means, self._scales, *class_directions(self._features, classes, folds))
 
     def _fit(self, known: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.exceptions import ConvergenceWarning

@@ -96,7 +96,8 @@ def _piece(
         first, placed = channel * layout.slots, NOTHING
         if begun:
             own = begun.positions // layout.slots == channel
-            placed = Placed(*np.divmod(begun.positions[own] - first, count), begun.values[own])
+            starts, atoms = np.divmod(begun.positions[own] - first, count)
+            placed = Placed(starts, atoms, begun.values[own])
         placed = pursuit.code(signal, threshold, placed)[0]
         positions.append(first + placed.starts * count + placed.atoms)
         values.append(placed.values)

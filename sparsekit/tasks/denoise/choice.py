@@ -23,15 +23,15 @@ _SPEECH_ODDS, _MUSIC_ODDS, _HINT_ODDS = (0.8, 0.9), (0.2, 0.45), (0.02, 0.05)
 _SENTENCE_SHARES, _TALK_FRAMES = (0.06, 0.09), (60, 100)
 # An outburst's power, over that of the speech nearby and over that of the noise under that speech.
 _LOUD, _SUDDEN = (0.1, 0.25), (5, 10)
-_NOISY_MUSIC = (0.0025, 0.005)  # the noise's power over the music's
+_NOISY_MUSIC = (0.004, 0.01)  # the noise's power over the music's
 
 
 class Choice(NamedTuple):
     """Each is (channels, frames), from 0 to 1."""
 
-    deep: np.ndarray  # how much is left to the speech model
+    deep: np.ndarray  # how near there is speech, and so how much is left to the speech model
     music: np.ndarray  # how much is kept of the cells that it takes for music
-    speech: np.ndarray  # how near there is speech
+    vetted: np.ndarray  # how far the general model may take only what the speech model would too
     outburst: np.ndarray  # how much is kept of all that stands over the steady noise
 
 
@@ -49,11 +49,11 @@ def choose(trace: np.ndarray, own: slice) -> Choice:
     )
     speech = _held(words * is_enough, _HOLD, _FADE)
     playing = _held(_between(running_mean(music, _NOTE), _MUSIC_ODDS), _MUSIC_HOLD, _MUSIC_FADE)
-    # The wash of dense drums looks like steady noise to the general model, so clean music is kept from it.
+    # The wash of dense drums is steady noise to the general model, so on clean music both must agree.
     noise_share = running_mean(removed, _MUSIC_HOLD) / (running_mean(kept, _MUSIC_HOLD) + 1e-200)
-    deep = np.maximum(speech, playing * (1 - _between(noise_share, _NOISY_MUSIC)))
+    vetted = playing * (1 - _between(noise_share, _NOISY_MUSIC))
     outburst = _outbursts(voice, words, kept, removed)
-    return Choice(*(shares[own].T.astype(np.float32) for shares in (deep, playing, speech, outburst)))
+    return Choice(*(shares[own].T.astype(np.float32) for shares in (speech, playing, vetted, outburst)))
 
 
 def _outbursts(voice: np.ndarray, words: np.ndarray, kept: np.ndarray, removed: np.ndarray) -> np.ndarray:

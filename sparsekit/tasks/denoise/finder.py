@@ -75,7 +75,7 @@ class Finder:
         else:
             noise = self._by_deep_coder(self.hearing, choice)
             if choice:
-                self._add_general_share(noise, 1 - choice.deep)
+                self._add_general_share(noise, self.hearing, choice)
         if self._taken is not None:
             noise += self._taken[:, self._own]
         np.multiply(noise.T, out.dtype.type(self._peak), out=out)
@@ -106,13 +106,19 @@ class Finder:
             :, frames.start - around.start :
         ]
 
-    def _add_general_share(self, noise: np.ndarray, shares: np.ndarray) -> None:
+    def _add_general_share(self, noise: np.ndarray, hearing: Hearing, choice: Choice) -> None:
         """Only the steps that have a share pay for the general model."""
         hop, step, start = self._plan.stft.hop, self._plan.step, self._own.start
+        shares = 1 - choice.deep
         if not len(frames := np.flatnonzero(shares.any(axis=0))):
             return
         first, last = max(0, frames[0] - 1) * hop // step * step, min((frames[-1] + 1) * hop, noise.shape[1])
         general = self._by_shrinkage(slice(start + first, start + last))
+        if choice.vetted.any():
+            spectrogram = hearing.stft.forward(general)
+            allowed = 1 - choice.vetted[..., None] * hearing.estimate.kept
+            spectrogram *= hearing.in_bins(allowed[:, first // hop :][:, : spectrogram.shape[1]])
+            general = hearing.stft.inverse(spectrogram, last - first)
         if shares.min() < 1:
             general *= [np.interp(np.arange(first, last) / hop, np.arange(len(row)), row) for row in shares]
         noise[:, first:last] += general

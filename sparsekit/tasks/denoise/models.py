@@ -94,5 +94,5 @@ def _find(work: tuple[_Heard, Choice | None]) -> Found:
     found = Found(heard.samples[: heard.length], noise)
     if not (active := [each.hearing.estimate.active.mean() for _, each in heard.finders if each.hearing]):
         return found
-    deep_share = float(chosen.speech.mean()) if chosen else 1.0
+    deep_share = float(chosen.deep.mean()) if chosen else 1.0
     return found._replace(deep_share=deep_share, active_share=float(np.mean(active)))

@@ -78,7 +78,7 @@ class Examples:
         coloured = voice * self._colour(dice, 3, 0.7)
         total, voice_power = coloured * has_words, _unraised(coloured, self._centres)
         if dice.chance(NOISY if has_words else 0.9):
-            noise = sum(self._noise(dice, len(voice)) for _ in range(dice.integers(1, 3)))
+            noise = np.sum([self._noise(dice, len(voice)) for _ in range(dice.integers(1, 3))], axis=0)
             noise *= np.float32(dice.level(-28, 0) ** 2 * voice_power / _unraised(noise, self._centres))
             beats = np.cos(np.float32(np.pi) * dice.random(total.shape, np.float32))
             total = total + noise + 1.4 * np.sqrt(total * noise) * beats
@@ -86,7 +86,7 @@ class Examples:
 
     def _noise(self, dice: Dice, frames: int) -> np.ndarray:
         if self._recorded and dice.chance(0.6):
-            sources, spread = [self._recorded[dice.integers(len(self._recorded))]], 3
+            sources, spread = [self._recorded[int(dice.integers(len(self._recorded)))]], 3
         elif dice.chance(0.2):
             talkers = dice.integers(len(self._utterances), size=dice.integers(4, 10))
             sources, spread = [self._utterances[index].bands[::-1] for index in talkers], 3

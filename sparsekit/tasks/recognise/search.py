@@ -25,15 +25,17 @@ class _Tokens(NamedTuple):
     counts: np.ndarray
 
 
+def _no_tokens(count: int) -> _Tokens:
+    records, began, nodes = np.zeros((3, count), np.int64)
+    return _Tokens(np.full(count, _LOST), records, began, nodes, np.zeros(1, np.int64))
+
+
 class Search:
     """Takes the coder's outputs a stretch at a time."""
 
     def __init__(self, graph: Graph, beam: float) -> None:
-        self._graph, self._beam, self._frame, size = graph, beam, 0, len(graph.outputs)
-        self._now, self._next = (
-            _Tokens(np.full(size, _LOST), *np.full((3, size), _NO_RECORD), np.zeros(1, np.int64))
-            for _ in range(2)
-        )
+        self._graph, self._beam, self._frame = graph, beam, 0
+        self._now, self._next = _no_tokens(len(graph.outputs)), _no_tokens(len(graph.outputs))
         # Rows of a word, its first frame, the frame after its last, and the record before it.
         self._records, self._count = np.zeros((0, 4), np.int64), 0
         _offer(self._now, 0, 0.0, _NO_RECORD, 0)
@@ -58,7 +60,7 @@ class Search:
 
     def _make_room(self) -> None:
         """When the records are nearly full, drop those that no token leads back to."""
-        needed = 2 * np.count_nonzero(self._graph.words != NO_WORD)
+        needed = 2 * int(np.count_nonzero(self._graph.words != NO_WORD))
         if self._count + needed < len(self._records):
             return
         nodes = self._now.nodes[: self._now.counts[0]]

@@ -44,8 +44,8 @@ def build_vocabulary(sentences: Sequence[Sequence[str]], lexicon: Lexicon | None
             f"the transcripts have {len(keys)} different words, and the most is {MOST_WORDS}"
         )
     known: dict[str, list[tuple[str, ...]]] = {}
-    for word, ways in (lexicon or {}).items():
-        known.setdefault(key_of(word), []).extend(tuple(way) for way in ways if len(way))
+    for word, given in (lexicon or {}).items():
+        known.setdefault(key_of(word), []).extend(tuple(way) for way in given if len(way))
     if lexicon is not None and (missing := [written[key] for key in keys if not known.get(key)]):
         raise SparsekitError(f"the lexicon lacks {listed(missing)}: add them, or mend the transcripts")
     ways = [

@@ -28,8 +28,10 @@ _NEIGHBOURS = 16  # blocks on each side
 _LONE_RANK, _CRACKLE_RANK = 0.88, 0.5
 _CRACKLE_PER_SECOND = 5
 _ONSET = 2.5  # the rise in the treble's level, over 9 ms, that marks the start of a note
-_THUMP, _THUMP_BLOCKS = 2.5, 15  # the same in the bass, for a kick drum
-_BEATER_SECONDS = 0.0002
+_THUMP, _THUMP_BLOCKS = 1.8, 15  # the same in the bass, for a kick drum
+_BEATER_SECONDS = 0.0002  # what lasts longer rings
+# A rattle's treble is this much louder than some nearby. In one, a tick's edge must stand this far out.
+_STRUCK, _RATTLE_BLOCKS, _RATTLE = 3.0, 30, 12.0
 # The sound after a drum's attack is this much more surprising than the sound before. After a tick it is not.
 _RINGING = 2.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
@@ -102,7 +104,7 @@ def _ticks(signal: np.ndarray, rate: int, top: float, sensitivity: float) -> np.
             couplings,
             (shift + size // 2 + size * np.arange(len(blocks[0]))) / stft.hop,
         )
-    _spare_kick_drums(ticks, signal - ticks, size, rate)
+    _spare_drums(ticks, signal - ticks, size, rate)
     strong = running(np.logical_or, np.abs(ticks) > least.repeat(size), size // 4)
     return (ticks * strong)[size : size + length]
 
@@ -133,16 +135,19 @@ def _is_onset(signal: np.ndarray, size: int, sensitivity: float) -> np.ndarray:
     return rises.repeat(size)
 
 
-def _spare_kick_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> None:
-    """A beater sounds like a tick. But it rings for a moment, and a thump follows it."""
+def _spare_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> None:
+    """Parts of a drum's sound are like ticks. But they ring, and lie before a thump or within a rattle."""
     bass = np.pad(running_mean(sound.reshape(-1, size).mean(axis=1), 1) ** 2, _THUMP_BLOCKS + 2, "edge")
     sides = np.mean(sliding_window_view(bass, _THUMP_BLOCKS), axis=1)
     thumps = sides[_THUMP_BLOCKS + 5 :] > _THUMP**2 * sides[: -_THUMP_BLOCKS - 5]
     thumps = running(np.logical_or, thumps, 3)
+    treble = running_mean(np.mean(np.diff(sound, prepend=0).reshape(-1, size) ** 2, axis=1), 3)
+    rattles = treble > _STRUCK**2 * running(np.minimum, treble, _RATTLE_BLOCKS)
     for start, end in tick_spans(ticks, rate):
-        if thumps[start // size]:
-            power = ticks[start:end].astype(float) ** 2
-            if power.sum() ** 2 > max(_BEATER_SECONDS * rate, 4) * np.sum(power**2):
+        power = ticks[start:end].astype(float) ** 2
+        if power.sum() ** 2 > max(_BEATER_SECONDS * rate, 4) * np.sum(power**2):
+            block, edge = start // size, np.abs(np.diff(ticks[start:end])).max()
+            if thumps[block] or (rattles[block] and edge**2 < _RATTLE**2 * treble[block]):
                 ticks[start:end] = 0
 
 

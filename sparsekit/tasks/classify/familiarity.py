@@ -1,0 +1,36 @@
+"""Whether a sound is like the class that wins it, since a softmax only says which class it is most like."""
+
+import numpy as np
+
+from sparsekit.models.classifier import Centres
+
+# Of a class's usual likeness: the shares at which a sound is not familiar at all, and wholly.
+_SHARES = (0.45, 0.9)
+_USUAL_QUANTILE = 0.35
+_MOST_USUAL = 0.6  # examples that are more alike than this were recorded alike, as new sounds will not be
+
+
+def familiarities(centres: Centres, features: np.ndarray) -> np.ndarray:
+    """For each class, from 0 to 1. A class whose own examples are not alike finds everything familiar."""
+    cosines = _unit((features - centres.means) * centres.scales) @ centres.directions
+    shares = np.divide(cosines, centres.usual, out=np.ones_like(cosines), where=centres.usual > 0)
+    return np.interp(shares, _SHARES, (0, 1))
+
+
+def class_directions(
+    standard: np.ndarray, classes: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (features, classes) directions of standardised features, and each one's usual held-out cosine."""
+    directions, usual = [], []
+    for kind in range(classes.max() + 1):
+        own = np.flatnonzero(classes == kind)
+        rows = _unit(standard[own])
+        directions.append(_unit(total := rows.sum(axis=0)))
+        held_out = (rows[folds[own] == fold] for fold in np.unique(folds[own]))
+        cosines = np.concatenate([held @ _unit(total - held.sum(axis=0)) for held in held_out])
+        usual.append(np.quantile(cosines, _USUAL_QUANTILE) if len(own) > 1 else 0)
+    return np.stack(directions, axis=1), np.minimum(usual, _MOST_USUAL, dtype=np.float32)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + np.float32(1e-12))
