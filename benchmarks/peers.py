@@ -57,12 +57,6 @@ def by_deepfilternet(audio, rate):
     return soxr.resample(np.r_[head, model.finalize()], 48000, rate)
 
 
-def by_fft(audio, rate):
-    """Half-overlapping frames there and back, which is the least that a spectral job could do."""
-    frames = np.resize(np.float32(audio), (2 * len(audio) // 1024 + 1, 1024))
-    return np.fft.irfft(np.fft.rfft(frames, norm="ortho"), norm="ortho")
-
-
 def by_hpss(audio, rate):
     import librosa
 
@@ -82,15 +76,6 @@ def by_mfcc(audio, rate):
     import librosa
 
     return librosa.feature.mfcc(y=audio, sr=rate, n_fft=512, hop_length=128, n_mels=40)
-
-
-def by_webrtc(audio, rate):
-    import webrtcvad
-
-    detector, samples = webrtcvad.Vad(), np.int16(soxr.resample(audio, rate, 16000) * 32767)
-    return [
-        detector.is_speech(frame.tobytes(), 16000) for frame in np.resize(samples, (len(samples) // 160, 160))
-    ]
 
 
 def by_silero(audio):

@@ -68,3 +68,17 @@ if find_spec("spams") and not sys.argv[2:]:
         print(
             f"| `{name}` | {size} × {count} | {', '.join(f'{k} {v}' for k, v in rule.items())} | {speeds} |"
         )
+
+print("\n| Penalty | `lasso`'s atoms | `psd`'s atoms | Its objective, over the least | Times as fast |")
+print("|---|--:|--:|--:|--:|")
+atoms, signals = frames(256, 1024, False), frames(256, 3000, True)
+for penalty in (0.1, 0.03, 0.01):
+    (slow, exact), (quick, predicted) = (
+        timed(sparsekit.solve, signals, atoms, name, penalty=penalty, threads=1) for name in ("lasso", "psd")
+    )
+    least, reached = (
+        np.sum((signals - codes @ atoms) ** 2) / 2 + penalty * abs(codes).sum()
+        for codes in (exact, predicted)
+    )
+    counts = f"{exact.nnz / len(signals):.0f} | {predicted.nnz / len(signals):.0f}"
+    print(f"| {penalty} | {counts} | {reached / least:.2f} | {slow / quick:.1f} |")

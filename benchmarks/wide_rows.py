@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import peers
+import soxr
 
 import sparsekit
 
@@ -13,8 +14,8 @@ class Job(NamedTuple):
     line: str  # the command's arguments, where {} is the input
     python: Callable  # of (audio, rate)
     peer_name: str
-    peer: Callable  # of (mono audio, rate)
-    audio: str = "plain"  # or "clipped", "panned" or "code"
+    peer: Callable | None  # of (mono audio, rate)
+    audio: str = "plain"  # or "clipped", "panned", "code", or a format: "m4a" or "mp4"
     main: bool = True  # whether it also gets an hour, and a thousand files
 
 
@@ -22,35 +23,55 @@ def call(name, *args, **options):
     return lambda audio, rate: getattr(sparsekit, name)(audio, rate, *args, threads=1, **options)
 
 
-FFT, NMF = ("bare FFT", peers.by_fft), ("scikit-learn NMF", peers.by_nmf)
+NO_PEER, NMF = ("", None), ("scikit-learn NMF", peers.by_nmf)
 NOISEREDUCE = "noisereduce", peers.by_noisereduce
+DEEPFILTERNET = "DeepFilterNet3", peers.by_deepfilternet
 OPUS = "ffmpeg Opus", partial(peers.by_program, "ffmpeg -i a.wav -b:a 32k a.opus && cp a.wav b.wav")
 ADECLIP = "ffmpeg adeclip", partial(peers.by_program, "ffmpeg -i a.wav -af adeclip b.wav")
 
 JOBS = {
-    "denoise": Job("denoise {} -o out/", call("denoise"), *NOISEREDUCE),
+    "clean": Job("clean {} -o out/", call("clean"), *DEEPFILTERNET),
+    "denoise": Job("denoise {} -o out/", call("denoise"), *DEEPFILTERNET),
+    "denoise, M4A": Job("denoise {} -o out/", None, *DEEPFILTERNET, "m4a", main=False),
+    "denoise, video": Job("denoise {} -o out/", None, *DEEPFILTERNET, "mp4", main=False),
+    "denoise --dereverb": Job(
+        "denoise {} --dereverb -o out/", call("denoise", dereverb=True), *DEEPFILTERNET, main=False
+    ),
     "denoise general": Job(
         "denoise {} --model general -o out/", call("denoise", model="general"), *NOISEREDUCE, main=False
     ),
     "denoise -d": Job("denoise {} -d a.npz -o out/", call("denoise", dictionary="a.npz"), *NMF, main=False),
-    "encode": Job("encode {} -o out/", call("encode"), *FFT),
+    "encode": Job("encode {} -o out/", call("encode"), *NO_PEER),
     "encode --bitrate": Job("encode {} --bitrate 32 -o out/", call("encode", bitrate=32), *OPUS, main=False),
     "encode -d": Job(
         "encode {} -d gabor:256x1024 --snr 20 -o out/",
         call("encode", dictionary="gabor:256x1024", snr=20),
-        *FFT,
+        *NO_PEER,
         main=False,
     ),
-    "decode": Job("decode {} -o out/", lambda code, rate: sparsekit.decode(code, threads=1), *FFT, "code"),
+    "encode, shift-invariant": Job(
+        "encode {} -d gammatone:512 --snr 15 -o out/",
+        call("encode", dictionary="gammatone:512", snr=15),
+        *NO_PEER,
+        main=False,
+    ),
+    "decode": Job(
+        "decode {} -o out/", lambda code, rate: sparsekit.decode(code, threads=1), *NO_PEER, "code"
+    ),
     "separate": Job("separate {} -o out/", call("separate"), "librosa hpss", peers.by_hpss),
     "separate -d -d": Job(
         "separate {} -d a.npz -d b.npz -o out/", call("separate", ["a.npz", "b.npz"]), *NMF, main=False
     ),
     "separate --sources": Job(
-        "separate {} --sources 3 -o out/", call("separate", sources=3), *FFT, "panned", main=False
+        "separate {} --sources 3 -o out/", call("separate", sources=3), *NO_PEER, "panned", main=False
     ),
     "restore": Job("restore {} -o out/", call("restore"), *ADECLIP, "clipped"),
-    "detect": Job("detect {}", call("detect"), "WebRTC", peers.by_webrtc),
+    "detect": Job(
+        "detect {}",
+        call("detect"),
+        "Silero",
+        lambda audio, rate: peers.by_silero(soxr.resample(audio, rate, 16000)),
+    ),
     "learn-dict": Job("learn-dict {} -o out/learned.npz", call("learn_dict"), *NMF),
     "classify": Job(
         "classify {} -m classes.npz",
@@ -60,13 +81,20 @@ JOBS = {
         "librosa MFCC",
         peers.by_mfcc,
     ),
-    "compare": Job(
-        "compare {} {}", lambda audio, rate: sparsekit.compare(audio, audio / 2, rate), *FFT, main=False
+    "transcribe": Job(
+        "transcribe {} -m words.npz",
+        lambda audio, rate: sparsekit.transcribe(
+            audio, rate, sparsekit.load_recogniser("words.npz"), threads=1
+        ),
+        *NO_PEER,
     ),
-    "info": Job("info {}", None, *FFT),
+    "compare": Job(
+        "compare {} {}", lambda audio, rate: sparsekit.compare(audio, audio / 2, rate), *NO_PEER, main=False
+    ),
+    "info": Job("info {}", None, *NO_PEER),
 }
 
-# Commands whose input is not one recording. Their peer is the bare start of Python.
+# Commands whose input is not one recording.
 OTHERS = {
     "coherence": "coherence a.npz --time-limit 0",
     "coherence with spark": "coherence dirac+hadamard:8",
@@ -80,7 +108,7 @@ def spams_for(solver, signals, atoms):
 
     if solver in ("omp", "omp-textbook"):
         return "SPAMS", partial(spams.omp, signals.T, atoms.T, L=16, eps=0.0, lambda1=0.0, numThreads=1)
-    if solver in ("lasso", "nonnegative-lasso", "lars"):
+    if solver in ("lasso", "nonnegative-lasso", "lars", "psd"):
         positive = solver.startswith("non")
         return "SPAMS", partial(spams.lasso, signals.T, D=atoms.T, lambda1=0.1, pos=positive, numThreads=1)
-    return "bare product", lambda: (signals @ atoms.T, atoms @ atoms.T)
+    return NO_PEER

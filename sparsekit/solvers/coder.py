@@ -160,4 +160,5 @@ def _has_limit(stop: Stop) -> bool:
 
 def _load(function: str) -> Callable[..., Any]:
     module, name = function.split(":")
-    return getattr(import_module(f"sparsekit.solvers.{module}"), name)
+    found = getattr(import_module(f"sparsekit.solvers.{module}"), name)
+    return found() if isinstance(found, type) else found

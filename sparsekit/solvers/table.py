@@ -21,7 +21,8 @@ class Solver(NamedTuple):
     """Functions are module:name, within this package.
 
     `function` takes a `Problem`: real atoms with their Gram matrix. `general` takes an `Operator`, and serves
-    complex numbers and atoms that have no matrix. A solver has one or both.
+    complex numbers and atoms that have no matrix. A solver has one or both. One that fits itself to the atoms
+    is a class, and each dictionary gets its own instance.
     """
 
     function: str | None
@@ -57,6 +58,7 @@ SOLVERS = {
         "lasso:nonnegative_lasso", "LASSO with no negative values", _PENALTY, convex=NONNEGATIVE
     ),
     "elastic-net": Solver("lasso:lasso", "LASSO with a ridge", _PENALTY, general="proximal:lasso", convex=L1),
+    "psd": Solver("predictive:Predictor", "a quick prediction of the LASSO's code", _PENALTY),
     "lars": Solver("lars:lars", "the LASSO's path", ("sparsity", "max_error", "penalty"), convex=L1),
     "bp": Solver(
         "lars:lars",

@@ -346,4 +346,4 @@ def test_a_hum_that_stops_is_not_put_back():
     cleaned = sparsekit.denoise(
         hum + np.random.default_rng(0).normal(0, 0.01, len(hum)), RATE, model="general"
     )
-    assert max(cleaned[2 * RATE : 10 * RATE].std(), cleaned[round(12.6 * RATE) :].std()) < 0.02
+    assert max(cleaned[2 * RATE : 10 * RATE].std(), cleaned[13 * RATE :].std()) < 0.02

@@ -78,3 +78,21 @@ def test_bayesian_learning_has_the_closed_form_in_an_orthogonal_basis():
     values, atoms = np.array([[3, -2, 0.4, 0, 1, -0.2]]), sparsekit.load_dictionary("dct:6").atoms
     codes = sparsekit.solve(values @ atoms, atoms, "sbl", penalty=0.5).toarray()
     np.testing.assert_allclose(codes, [[3 - 0.25 / 3, -2 + 0.25 / 2, 0, 0, 0.75, 0]])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_predicted_code_is_nearly_as_good_as_the_lassos_and_depends_on_no_other_signal(seed):
+    atoms = sparsekit.load_dictionary("gabor:64x256").atoms
+    signals = np.random.default_rng(seed).standard_normal((40, 64)).cumsum(axis=1)
+    exact, predicted = (sparsekit.solve(signals, atoms, name, penalty=1.0) for name in ("lasso", "psd"))
+    least, reached = (
+        np.sum((signals - codes @ atoms) ** 2) / 2 + abs(codes).sum() for codes in (exact, predicted)
+    )
+    assert least <= reached < 1.15 * least and predicted.nnz < 1.5 * exact.nnz
+    alone = sparsekit.solve(signals[-1:], atoms, "psd", penalty=1.0)
+    assert np.allclose(alone.toarray(), predicted.toarray()[-1:])
+
+
+def test_a_predicted_code_over_a_basis_is_shrunk_by_about_the_penalty():
+    code = sparsekit.solve(np.array([[9.0, -4, 0.5, 0]]), np.eye(4), "psd", penalty=1.0).toarray()[0]
+    assert np.allclose(code, [8, -3, 0, 0], atol=0.5) and not code[2:].any()

@@ -7,7 +7,7 @@ little. That is a notch a fraction of a hertz wide. The lines share one phase, w
 import numpy as np
 
 from sparsekit.transforms.framing import frame, overlap_add
-from sparsekit.transforms.tracking import running_mean
+from sparsekit.transforms.tracking import running, running_mean
 
 _HOP_SECONDS, _OVERLAP = 0.05, 4
 # In hops on each side.
@@ -55,7 +55,9 @@ def _steady(lines: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     steady = running_mean(lines, reach)
     for _ in range(_REWEIGHTINGS):
         errors = running_mean(np.abs(lines - steady) ** 2, _COVERED)
-        trust = 1 / (errors + _LEAST_ERROR * (np.abs(steady) ** 2 + errors.mean(axis=0) / 100) + 1e-30)
+        # By the line's greatest power nearby, or the silence after a hum would outweigh the hum.
+        power = running(np.maximum, np.abs(steady) ** 2, 2 * reach)
+        trust = 1 / (errors + _LEAST_ERROR * (power + errors.mean(axis=0) / 100) + 1e-30)
         total, weight = (
             running_mean(running_mean(each, reach), reach // 2) for each in (lines * trust, trust)
         )

@@ -10,7 +10,7 @@ from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.transforms.blocks import at_unit_peak
 
 _SECONDS, _LOWEST_RATE = 10, 8000
-_MOSTLY = 0.6
+_MOSTLY = 0.5
 _AUDIBLE = 0.03  # of the other part's power
 
 
