@@ -52,11 +52,12 @@ def redesigned(change):
     return {"recogniser_design": lambda *arguments: change(usual(*arguments))}
 
 
-def with_links(design, **changes):
-    steps = (
-        step._replace(links=tuple(link._replace(**changes) for link in step.links)) for step in design.steps
+def long_span(design):
+    spread = (
+        step._replace(links=(step.links[0]._replace(spacing=spacing),))
+        for step, spacing in zip(design.steps[-6:-1], (1, 1, 2, 3, 5), strict=True)
     )
-    return replace(design, steps=tuple(steps))
+    return replace(design, steps=(*design.steps[:-6], *spread, design.steps[-1]))
 
 
 def full_band(design):
@@ -68,8 +69,7 @@ def full_band(design):
 VARIANTS = {
     "all": {},
     "no sharing across frequency": {hearing: redesigned(full_band)},
-    "no pooling": {hearing: redesigned(lambda design: with_links(design, pooled=False))},
-    "a short span": {hearing: redesigned(lambda design: with_links(design, spacing=1))},
+    "a span of 0.8 s": {hearing: redesigned(long_span)},
     "no sparsity penalty": {fitting: {"SPARSITY_WEIGHT": 0}},
     "no dropout": {fitting: {"DROPOUT": 0}},
     "no noise": {examples: {"NOISY": 0}},

@@ -56,8 +56,6 @@ def _heard(
     code: Array, matrices: Array, link: Link, grid: Grid, frames: int, arithmetic: Arithmetic
 ) -> Array:
     """What one link adds to a code on `grid`. It has fewer rows than that code if the source is slower."""
-    if link.pooled:
-        code = code[:, :, ::2] + arithmetic.rectify(code[:, :, 1::2] - code[:, :, ::2])
     signals, rows, places = code.shape[:3]
     if rows > frames // grid.stride:
         rows = frames // grid.stride

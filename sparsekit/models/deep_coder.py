@@ -29,8 +29,7 @@ class Link(NamedTuple):
 
     It hears `times` rows that lie `spacing` apart, and `places` neighbouring places, all centred on its own.
     Rows and places are those of the coarser of the two grids. With `averaged`, each row is first replaced by
-    the mean of those up to that many away. If `pooled`, each pair of the source's places is heard as one,
-    by the larger of each atom's values.
+    the mean of those up to that many away.
     """
 
     source: str
@@ -38,7 +37,6 @@ class Link(NamedTuple):
     spacing: int = 1
     places: int = 1
     averaged: int = 0
-    pooled: bool = False
 
 
 class Step(NamedTuple):
@@ -104,7 +102,6 @@ class Design:
             target = self.grids[step.target]
             for index, link in enumerate(step.links):
                 source = self.grids[link.source]
-                source = source._replace(places=source.places // 2) if link.pooled else source
                 shared = min(source.places, target.places)
                 inputs, outputs = (grid.places // shared * grid.atoms for grid in (source, target))
                 table[link_name(number, index)] = (link.times, link.places, inputs, outputs)
@@ -145,23 +142,3 @@ class Checkpoint(NamedTuple):
     loss: float  # a running mean
     model: DeepCoder
     momenta: Mapping[str, np.ndarray]
-
-
-def shapes() -> dict[str, tuple[int, ...]]:
-    """The arrays of a version 1 file, all of which had one design. Later files state their own."""
-    table: dict[str, tuple[int, ...]] = {
-        "patch_analysis": (3, 32, 32),
-        "patch_thresholds": (20, 32),
-        "wide_analysis": (640, 128),
-        "wide_thresholds": (1, 128),
-        "steering": (128, 640),
-        "patch_atoms": (32, 8),
-        "atoms": (128, 160),
-        "presence": (128, 2),
-        "presence_thresholds": (1, 2),
-    }
-    for stage, steps, places, atoms in (("early", 2, 20, 32), ("wide", 4, 1, 128), ("late", 3, 20, 32)):
-        for step in range(steps):
-            table[f"{stage}{step}_links"] = (3, atoms, atoms)
-            table[f"{stage}{step}_thresholds"] = (places, atoms)
-    return table

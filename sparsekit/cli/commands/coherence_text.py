@@ -180,7 +180,7 @@ def print_table(reports: list[Record]) -> None:
 
 def _flat(report: Record) -> Record:
     """The single numbers of a report, and those of its tables under their sparsities."""
-    row = {"input": spreadsheet_text(report["input"]), **{name: report[name] for name in _CSV_FIGURES}}
+    row = {"input": report["input"], **{name: report[name] for name in _CSV_FIGURES}}
     row["frame_lower"], row["frame_upper"] = report["frame_bounds"]
     for group in ("spark", "guarantees", "against", "support", "code", "trials", "on"):
         for name, value in report.get(group, {}).items():
@@ -203,7 +203,4 @@ def print_csv(reports: list[Record]) -> None:
 
 
 def _cell(value: object) -> object:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    if not isinstance(value, str):
-        return value
-    return "'" * (value[:1] in ("=", "+", "-", "@") and len(value) > 1) + printable(value)
+    return spreadsheet_text(printable(value)) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""sparsekit decode"""
+"""`sparsekit decode`."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""sparsekit detect"""
+"""`sparsekit detect`."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""sparsekit encode"""
+"""`sparsekit encode`."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any

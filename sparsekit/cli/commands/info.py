@@ -1,4 +1,4 @@
-"""sparsekit info"""
+"""`sparsekit info`."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""sparsekit restore"""
+"""`sparsekit restore`."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""sparsekit separate"""
+"""`sparsekit separate`."""
 
 from functools import partial
 from typing import TYPE_CHECKING

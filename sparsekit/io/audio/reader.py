@@ -31,8 +31,7 @@ class AudioFile:
 
     A pipe is copied to disk so that it can be read again, unless `once` promises a single pass. No file is
     held open between passes. `raw` describes headerless samples, and `track` counts from 1.
-    `advance` hears how far a pass has come,
-    from 0 to 1. Errors begin with the path.
+    `advance` hears how far a pass has come, from 0 to 1. Errors begin with the path.
     """
 
     def __init__(

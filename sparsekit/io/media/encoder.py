@@ -162,9 +162,8 @@ def _vorbis(container: Any, form: AudioForm, plain: Path) -> Iterator[Callable[[
         end = source.streams.audio[0].duration or 0
         for packet in source.demux():
             if packet.size:
-                packet.duration = min(
-                    packet.duration, end - packet.pts
-                )  # or the last one's padding would stay
+                # Or the last one's padding would stay.
+                packet.duration = min(packet.duration, end - packet.pts)
                 packet.stream = stream
                 container.mux(packet)
 

@@ -66,10 +66,9 @@ def _has_sound_steps(design: Design) -> bool:
     made = {CUES}
     for step in design.steps:
         target, sources = design.grids[step.target], [design.grids[link.source] for link in step.links]
-        places = [
-            each.places / (2 if link.pooled else 1) for each, link in zip(sources, step.links, strict=True)
-        ]
-        nested = all(each % 1 == 0 == max(target.places, each) % min(target.places, each) for each in places)
+        nested = all(
+            max(target.places, each.places) % min(target.places, each.places) == 0 for each in sources
+        )
         nested &= all(
             max(target.stride, each.stride) % min(target.stride, each.stride) == 0 for each in sources
         )

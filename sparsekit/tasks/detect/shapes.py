@@ -19,19 +19,15 @@ _RANGE = 1e-5  # of the mean power, under which no band counts as quieter
 _KNEE = 0.5  # of a band's usual power, above which levels are logarithms
 _SHRINKAGE = 0.85  # of the covariance, towards that of independent bands
 _EXAMPLE_RANGE = 10**-1.8  # of the loud examples' power, under which one is a pause
-_STANDING, _STRONGEST_CELLS = (
-    100.0,
-    20,
-)  # an example is imagined with these cells this far over the background
+# An example is imagined with its strongest cells this far over the background.
+_STANDING, _STRONGEST_CELLS = 100.0, 20
 _RUMBLE_BANDS = 4
 _SMOOTHING_FRAMES = 2
 
 
 class Match(NamedTuple):
     likeness: np.ndarray  # (frames,), at most 1
-    extents: (
-        np.ndarray
-    )  # (frames, bands): how far each band stands out in both the frame and its best example
+    extents: np.ndarray  # (frames, bands): how far each stands out in both the frame and its best example
 
 
 class Backdrop:

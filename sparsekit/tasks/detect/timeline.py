@@ -74,12 +74,19 @@ class Timeline:
 
 def _overlaps(events: list[Event]) -> Iterator[Event]:
     """The stretches in which two or more events go on."""
-    changes = sorted(change for event in events for change in ((event.start, 1), (event.end, -1)))
-    count, since = 0, 0.0
-    for time, step in changes:
-        count += step
-        if (count, step) == (2, 1):
-            since = time
-        elif (count, step) == (1, -1):
-            parts = [each for each in events if each.start <= time and each.end >= since]
+    changes = sorted(
+        (time, begins, index)
+        for index, event in enumerate(events)
+        if event.end > event.start
+        for time, begins in ((event.start, True), (event.end, False))
+    )
+    sounding: set[int] = set()
+    since, parts = 0.0, list[Event]()
+    for time, begins, index in changes:
+        sounding ^= {index}
+        if begins and len(sounding) == 2:
+            since, parts = time, [events[each] for each in sounding]
+        elif begins:
+            parts.append(events[index])
+        elif len(sounding) == 1:
             yield _joined(since, time, OVERLAP, sorted(each.score for each in parts)[-2], parts)

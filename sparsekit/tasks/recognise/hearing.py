@@ -41,7 +41,7 @@ def mel_filters(rate: int, frame: int, bands: int) -> np.ndarray:
 
 
 def recogniser_design(rate: int, outputs: int) -> Design:
-    """Patch atoms are shared by all places in frequency. Full-band ones then hear a second each way."""
+    """Patch atoms are shared by all places in frequency. Full-band ones then hear 0.2 s each way."""
     grids = {
         CUES: Grid(1, BANDS // 2, 2 * CUES_PER_BAND),
         "patch": Grid(1, BANDS // 2, 32),
@@ -51,10 +51,10 @@ def recogniser_design(rate: int, outputs: int) -> Design:
     }
     steps = (
         Step("patch", (Link(CUES, times=5, places=3),)),
-        Step("group", (Link("patch", times=3, places=3, pooled=True),)),
+        Step("group", (Link("patch", times=3, places=3),)),
         Step("group", (Link("group", places=3),)),
         Step("wide", (Link("group"),)),
-        *(Step("wide", (Link("wide", times=3, spacing=spacing),)) for spacing in (1, 1, 2, 3, 5)),
+        *(Step("wide", (Link("wide", times=3),)) for _ in range(5)),
         Step(STATES, (Link("wide"),), linear=True),
     )
     return Design(Stft.lasting(_FRAME_SECONDS, rate, OVERLAP).size, (1,) * BANDS, False, grids, steps)
