@@ -16,7 +16,8 @@ from sparsekit.transforms.mdct import add_atoms
 
 # A piece of this many samples, over all its channels, keeps numpy's calls long and its arrays in the cache.
 PIECE_SAMPLES = 1 << 18
-_MOST_FRAME_SLOTS, _MOST_SHIFT_SLOTS = 1 << 22, 1 << 23
+_MOST_FRAME_SLOTS, _MOST_SHIFT_SLOTS = 1 << 22, 1 << 22
+_ATOMS_AT_ONCE = 256
 
 
 class Places(NamedTuple):
@@ -174,9 +175,13 @@ class ShiftedAtoms:
 
     def add(self, window: np.ndarray, positions: np.ndarray, values: np.ndarray) -> None:
         # A plain loop is far quicker than playback, and spares `decode` the start of numba.
-        for position, value in zip(positions.tolist(), values, strict=True):
-            start, atom = divmod(position, len(self.atoms))
-            window[start : start + self.size] += value * self.atoms[atom]
+        (starts, atoms), size = np.divmod(positions, len(self.atoms)), self.size
+        for first in range(0, len(values), _ATOMS_AT_ONCE):
+            some = slice(first, first + _ATOMS_AT_ONCE)
+            for start, shape in zip(
+                starts[some].tolist(), values[some, None] * self.atoms[atoms[some]], strict=True
+            ):
+                window[start : start + size] += shape
 
     def owners(self, positions: np.ndarray) -> np.ndarray:
         return positions // len(self.atoms) - self.size - 1

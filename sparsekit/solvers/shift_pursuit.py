@@ -16,11 +16,11 @@ from sparsekit.transforms.shifts import Correlator, shifted_products
 
 _BLOCK = 128  # starts that share a bound on their offers
 _RELATIVES = 48
-_FALL = 0.8  # of the threshold, from sweep to sweep
-_LAST_SWEEPS = 3
+_FALL = 0.7  # of the threshold, from sweep to sweep
+_LAST_SWEEPS = 2
 _REFITS = 2
 # Both are shares of the last threshold.
-_NEGLIGIBLE, _KEPT = 0.1, 0.95
+_NEGLIGIBLE, _KEPT = 0.15, 0.95
 
 
 class Placed(NamedTuple):
