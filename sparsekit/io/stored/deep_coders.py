@@ -12,7 +12,7 @@ from sparsekit.io.outputs import Target
 from sparsekit.io.stored.designs import design_text, is_for_denoising, read_design
 from sparsekit.io.stored.npz import Archive, write_npz
 from sparsekit.limits import HIGHEST_RATE
-from sparsekit.models.deep_coder import Checkpoint, DeepCoder, Design
+from sparsekit.models.deep_coder import Checkpoint, DeepCoder, Design, shapes
 from sparsekit.transforms.bands import LOWEST_RATE
 
 KIND = "deep-coder"
@@ -47,9 +47,9 @@ def load_denoiser(name: str | Path) -> DeepCoder:
 def read_deep_coder(archive: Archive) -> DeepCoder:
     rate = archive.require(KIND, VERSION).integer("rate", LOWEST_RATE, HIGHEST_RATE)
     if archive.version == 1:
-        from sparsekit.io.stored.first_deep_coders import first_shapes, migrated
+        from sparsekit.io.stored.first_deep_coders import migrated
 
-        return migrated(read_weights(archive, first_shapes()), rate)
+        return migrated(read_weights(archive, shapes()), rate)
     design = read_design(archive, is_for_denoising)
     return DeepCoder(read_weights(archive, design.shapes()), rate, design)
 

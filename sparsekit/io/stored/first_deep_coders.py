@@ -29,26 +29,6 @@ _GRIDS = {
 _NEAR, _FAR, _ACROSS = Link("patch", times=3), Link("patch", times=3, spacing=2), Link("patch", places=3)
 
 
-def first_shapes() -> dict[str, tuple[int, ...]]:
-    """The arrays of a version 1 file, all of which had one design. Later files state their own."""
-    table: dict[str, tuple[int, ...]] = {
-        "patch_analysis": (3, 32, 32),
-        "patch_thresholds": (20, 32),
-        "wide_analysis": (640, 128),
-        "wide_thresholds": (1, 128),
-        "steering": (128, 640),
-        "patch_atoms": (32, 8),
-        "atoms": (128, 160),
-        "presence": (128, 2),
-        "presence_thresholds": (1, 2),
-    }
-    for stage, steps, places, atoms in (("early", 2, 20, 32), ("wide", 4, 1, 128), ("late", 3, 20, 32)):
-        for step in range(steps):
-            table[f"{stage}{step}_links"] = (3, atoms, atoms)
-            table[f"{stage}{step}_thresholds"] = (places, atoms)
-    return table
-
-
 def migrated(old: Mapping[str, np.ndarray], rate: int) -> DeepCoder:
     steps: list[Step] = []
     weights: dict[str, np.ndarray] = {}
