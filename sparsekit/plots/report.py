@@ -17,7 +17,7 @@ _SHOWN_DB = 75
 _FIGURES = (
     ("Loudness", "loudness_lufs", "{:.1f} LUFS"),
     ("True peak", "true_peak_dbfs", "{:.1f} dB"),
-    ("Noise floor", "noise_floor_dbfs", "{:.0f} dB"),
+    ("Loudness over noise", "over_noise_db", "{:.0f} dB"),
     ("Bandwidth", "bandwidth_hz", "{:,.0f} Hz"),
     ("Clipped", "clipped_share", "{:.2%}"),
     ("Hum", "hum_hz", "{:.1f} Hz"),
@@ -49,7 +49,16 @@ def report_page(records: Sequence[dict[str, Any]]) -> str:
         worries = len(record.get("doubts", ())) + len(record["warnings"])
         return record["status"] != "failed", record["status"] == "skipped", -worries
 
+    def with_ratio(side: dict[str, Any]) -> dict[str, Any]:
+        """The floor itself rises with the level, and so would look worse after any gain."""
+        lufs, floor = side["loudness_lufs"], side["noise_floor_dbfs"]
+        return side | {"over_noise_db": None if None in (lufs, floor) else lufs - floor}
+
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"text": printable, "base64": lambda data: base64.b64encode(data).decode()}
+    environment.filters |= {
+        "text": printable,
+        "with_ratio": with_ratio,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     return template.render(records=sorted(records, key=rank), figures=_FIGURES, version=__version__)

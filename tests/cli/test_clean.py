@@ -150,3 +150,8 @@ def test_results_come_while_a_pipe_is_still_open(voice, command, wanted, tmp_pat
         watchdog.cancel(), feeding.join()
         process.communicate()
     assert len(early) == wanted and process.returncode == 0
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "m4a", "opus", "ogg"])
+def test_no_codec_speaks_on_standard_error(shell, samples, suffix):
+    assert shell(f"sparsekit clean -q {samples / 'noisy.wav'} -o out.{suffix}").stderr == b""

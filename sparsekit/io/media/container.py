@@ -1,5 +1,6 @@
 """Open a local file with FFmpeg, and say what it holds beside its samples."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,8 @@ _BOOKKEEPING = (
 
 av.logging.set_level(av.logging.WARNING)
 av.logging.set_skip_repeated(False)
+# What a codec says as it is freed comes after any capture, and Python would print it.
+logging.getLogger("libav").addHandler(logging.NullHandler())
 
 
 class Message(NamedTuple):
