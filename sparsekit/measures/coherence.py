@@ -194,6 +194,8 @@ def report(
         rows, dimension = unit.rows, unit.rows.shape[1]
         values = singular_values(rows, asked.tolerance)
         rank = int(np.count_nonzero(values >= asked.tolerance))
+        if asked.trials or asked.frames is not None:
+            recovery.load_solvers([asked.omp, "bp"] if asked.trials else [asked.omp], rows.dtype)
         began = time.monotonic()
         extras = _asked_figures(unit, rank, asked, threads)
         spent = time.monotonic() - began if asked.trials or asked.frames is not None else 0

@@ -69,6 +69,15 @@ def _sparsities(most: int, growth: float) -> Iterator[int]:
         sparsity = max(sparsity + 1, round(sparsity * growth))
 
 
+def load_solvers(names: Iterable[str], dtype: np.dtype) -> None:
+    """Compile them now, so that a first run gets as far within its time limit as any other."""
+    from sparsekit.solvers.coder import Coder
+    from sparsekit.solvers.table import Stop
+
+    for name in names:
+        Coder(np.eye(2, dtype=dtype), name).code(np.eye(2), Stop(max_error=0.1))
+
+
 def recovery_trials(
     atoms: np.ndarray,
     rank: int,

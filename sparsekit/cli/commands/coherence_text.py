@@ -113,11 +113,16 @@ def _asked_rows(report: Record) -> Iterator[Row]:
         for row in trials["recovered"]:
             yield section, _atoms(row["sparsity"]), f"{row['omp']:4.0%}, {row['basis_pursuit']:4.0%}"
     if audio := report.get("on"):
+        # By samples and not by frames, so that dictionaries with atoms of other lengths can be compared.
+        section, size = "SNR on the audio, with one atom for every so many samples", report["dimension"]
+        yield (
+            section,
+            "Coded by",
+            "MP, all shifts" if report["shift_invariant"] else f"OMP, {audio['omp_rule']}",
+        )
         for row in audio["errors"]:
-            section = f"SNR on the audio, by OMP ({audio['omp_rule']})"
-            if report["shift_invariant"]:
-                section = "SNR on the audio, by matching pursuit over all shifts"
-            yield section, f"{_atoms(row['sparsity'])} a frame", f"{row['snr_db']:.1f} dB"
+            samples = (size if size % 2 else size // 2) / row["sparsity"]
+            yield section, f"Every {samples:.4g}", f"{row['snr_db']:.1f} dB"
 
 
 def _meaning(report: Record) -> Iterator[str]:
@@ -166,8 +171,9 @@ def print_table(reports: list[Record]) -> None:
 
         click.secho(line("", names), bold=True)
         for section, table in sections.items():
-            click.secho(section, bold=True)
-            click.echo("\n".join(line(label, values) for label, values in table.items()))
+            if any(set(values[own]) != {_NOTHING} for values in table.values()):
+                click.secho(section, bold=True)
+                click.echo("\n".join(line(label, values) for label, values in table.items()))
         for name, report in zip(names[own], reports[own], strict=True):
             click.echo(
                 "\n"
