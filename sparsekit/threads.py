@@ -73,7 +73,10 @@ def serial_blas() -> AbstractContextManager[None]:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
-    """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory."""
+    """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory.
+
+    When it takes an item, it has given the results of all but the last `threads` before it.
+    """
 
     def work(item: Item) -> Result:
         with serial_blas():

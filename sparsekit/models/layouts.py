@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sparsekit.transforms.framing import frame, overlap_add, sine_window
 from sparsekit.transforms.mdct import add_atoms
@@ -116,12 +115,12 @@ class FramedAtoms:
         count = (window.shape[-1] - self.reach) // self.hop
         return frame(window, self.size, self.hop)[..., skipped : skipped + count, :] * self._window
 
-    def matrix(self, positions: np.ndarray, values: np.ndarray, frames: int) -> csr_array:
-        return csr_array((values, np.divmod(positions, len(self.atoms))), (frames, len(self.atoms)))
-
     def add(self, window: np.ndarray, positions: np.ndarray, values: np.ndarray) -> None:
+        from scipy.sparse import csr_array  # codes over MDCTs need not wait for it to load
+
         count, skipped = (len(window) - self.reach) // self.hop, self.reach // self.hop
-        frames = self.matrix(positions, values, count) @ self.atoms * self._window
+        codes = csr_array((values, np.divmod(positions, len(self.atoms))), (count, len(self.atoms)))
+        frames = codes @ self.atoms * self._window
         window += overlap_add(np.pad(frames, ((skipped, skipped), (0, 0))), self.hop, len(window))
 
     def owners(self, positions: np.ndarray) -> np.ndarray:

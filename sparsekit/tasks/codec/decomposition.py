@@ -13,9 +13,9 @@ import numpy as np
 from sparsekit.models.code import TURNS, Piece, rotate
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.shelf import Shelf
-from sparsekit.tasks.codec.mdct_pursuit import Layer, Rule, Scales, empty_layers, pursue
+from sparsekit.tasks.codec.mdct_pursuit import Layer, Rule, empty_layers, pursue
 from sparsekit.tasks.codec.windows import Windows
-from sparsekit.threads import ordered_map
+from sparsekit.threads import ordered_map, thread_count
 from sparsekit.transforms.blocks import Recording, energy
 from sparsekit.transforms.mdct import analyse
 
@@ -74,35 +74,44 @@ class Decomposition:
                 axis=0
             )
 
-        def load(index: int) -> tuple[np.ndarray, _State, Scales | None]:
-            parts = self._seams[index], self._bodies[index], self._seams[index + 1]
+        def load(index: int) -> tuple[int, list[np.ndarray], _State]:
             return (
-                np.concatenate(parts, axis=1),
+                index,
+                [self._seams[index], self._bodies[index], self._seams[index + 1]],
                 self._states[index],
-                None if scales is None else partial(scales_in, index),
             )
 
-        def work(job: tuple[np.ndarray, _State, Scales | None]) -> tuple[np.ndarray, _State]:
-            window, (layers, turn), own = job
-            window = rotate(window, turn)
+        def work(job: tuple[int, list[np.ndarray], _State]) -> tuple[list[np.ndarray], _State, float]:
+            index, parts, (layers, turn) = job
+            window, own = (
+                rotate(np.concatenate(parts, axis=1), turn),
+                None if scales is None else partial(scales_in, index),
+            )
             layers = [
                 pursue(self.union, *each, rule, thorough, own) for each in zip(window, layers, strict=True)
             ]
-            return rotate(window, -turn), _State(layers, turn)
+            window, start = rotate(window, -turn), index * self.union.span
+            # An odd piece is the last to change its seams.
+            lead = reach * (index % 2)
+            error = self._error_in(window[:, reach - lead : window.shape[1] - reach + lead], start - lead)
+            return (
+                [part.copy() for part in np.split(window, [reach, -reach], axis=1)],
+                _State(layers, turn),
+                error,
+            )
 
+        # With enough pieces the first odd ones lie far from the last even ones, and need not wait for them.
+        turns = [[*range(0, pieces, 2)], [*range(1, pieces, 2)]]
+        if pieces > 2 * thread_count(self._threads) + 6:
+            turns = [turns[0] + turns[1]]
         self.error, self.count = 0.0, 0
-        for indices in (range(0, pieces, 2), range(1, pieces, 2)):
+        for indices in turns:
             results = ordered_map(work, map(load, indices), self._threads if len(indices) > 1 else 1)
-            for index, (window, state) in zip(indices, results, strict=True):
-                self._seams[index], self._seams[index + 1] = (
-                    window[:, :reach].copy(),
-                    window[:, -reach:].copy(),
-                )
-                self._bodies[index], self._states[index] = window[:, reach:-reach].copy(), state
-                self.error += self._error_in(window[:, reach:-reach], index * self.union.span)
+            for index, (parts, state, error) in zip(indices, results, strict=True):
+                self._seams[index], self._bodies[index], self._seams[index + 1] = parts
+                self._states[index] = state
+                self.error += error
                 self.count += sum(len(layer.values) for channel in state.layers for layer in channel)
-        for index in range(1, pieces):
-            self.error += self._error_in(self._seams[index], index * self.union.span - reach)
 
     def _error_in(self, residual: np.ndarray, start: int) -> float:
         """What atoms spill past the recording's ends is never heard, and no basis there could undo it all."""
