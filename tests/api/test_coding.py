@@ -9,6 +9,7 @@ import sparsekit
 from sparsekit import SparsekitError, decode, encode
 from sparsekit.api.coding import load_code, save_code
 from sparsekit.models import layouts
+from sparsekit.tasks.codec import encode as mdct_encoding
 from sparsekit.tasks.codec import search
 
 RNG = np.random.default_rng(0)
@@ -150,3 +151,9 @@ def test_by_default_a_quiet_passage_is_kept(samples, name):
 
     assert snrs(erased).min() < 7 and 9.9 < snrs(kept).min() < 14
     assert np.sum((audio - kept) ** 2) < 1e-3 * np.sum(audio**2)
+
+
+def test_leaving_part_of_each_atom_in_early_rounds_saves_atoms(speech, monkeypatch):
+    usual = encode(speech, 16000, snr=20).count
+    monkeypatch.setattr(mdct_encoding, "garrote", mdct_encoding.hard)
+    assert usual < 0.96 * encode(speech, 16000, snr=20).count

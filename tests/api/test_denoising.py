@@ -347,3 +347,12 @@ def test_a_hum_that_stops_is_not_put_back():
         hum + np.random.default_rng(0).normal(0, 0.01, len(hum)), RATE, model="general"
     )
     assert max(cleaned[2 * RATE : 10 * RATE].std(), cleaned[13 * RATE :].std()) < 0.02
+
+
+def test_above_the_models_band_a_call_is_kept_and_hiss_is_not(other_voice):
+    voice = soxr.resample(other_voice, RATE, 96000)
+    times = np.arange(len(voice)) / 96000
+    bat = 0.1 * voice.std() * np.sin(2 * np.pi * 35000 * times) * (times % 1 < 0.1)
+    cleaned = sparsekit.denoise(voice + bat + hiss(voice, 20), 96000)
+    high = butter(12, 28000, "high", fs=96000, output="sos")
+    assert snr(sosfilt(high, bat), sosfilt(high, cleaned)) > 6

@@ -172,3 +172,27 @@ def test_a_label_with_one_file_is_not_validated():
     clips = [np.tile(sound("fall", 0), 40), sound("rise", 1), sound("rise", 2)]
     model = sparsekit.learn_classes(clips, ["fall", "rise", "rise"], RATE, n_atoms=16)
     assert model.confusion.sum(axis=1).tolist() == [0, 2]
+
+
+def fitted_to_noise(monkeypatch, losses, **settings):
+    """A net whose calibrations give a sharpness of 1, and then these losses in turn."""
+    results = iter([(1.0, 0.0), *((1.0, loss) for loss in losses)])
+    if losses:
+        monkeypatch.setattr(net, "calibrate", lambda *_: next(results))
+    rng = np.random.default_rng(0)
+    examples = [log_mel(rng.normal(size=RATE // 2), RATE, mel_filters(RATE)) for _ in range(40)]
+    choices = net.NetSettings(n_atoms=16, **settings)
+    fitted = net.learn_net(
+        examples, np.arange(40) % 2, np.arange(40), cut=patches_in, views=1, settings=choices
+    )
+    return fitted, examples
+
+
+def test_fine_tuning_keeps_only_rounds_that_help(monkeypatch):
+    assert fitted_to_noise(monkeypatch, [1.0, 0.8, 0.9], fine_tune=5)[0].losses == [1.0, 0.8]
+
+
+def test_labels_that_cannot_be_learned_get_even_odds_even_for_their_own_examples(monkeypatch):
+    ((stack, weights, biases, _), *_), examples = fitted_to_noise(monkeypatch, [])
+    logits = Featuriser(stack, patches_in).features(examples) @ weights + biases
+    assert np.abs(np.diff(logits)).mean() < 1.5

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sparsekit.cli.attenuation import attenuation_option
 from sparsekit.cli.batch.entry import Entry, Record
 from sparsekit.cli.batch.runner import Batch
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO, Number, as_usage_error, batch_command
 from sparsekit.io.audio.form import LOSSY_CODECS, AudioForm, output_suffix
 from sparsekit.io.outputs import Output, exists_error, new_file
-from sparsekit.tasks.denoise import DEFAULT_ATTENUATION
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,14 +36,7 @@ _CLIP_RATE, _CLIP_KBPS = 32000, 48
     "--loudness", type=Number(-70, -5), metavar="LUFS", help="Meet this loudness, under a true peak of -1 dB."
 )
 @click.option("--dereverb", is_flag=True, help="Also take a room's late echoes out of speech.")
-@click.option(
-    "--max-attenuation",
-    type=Number(0),
-    default=DEFAULT_ATTENUATION,
-    show_default=True,
-    metavar="DB",
-    help="The most that any noise is turned down.",
-)
+@attenuation_option
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sparsekit.cli.attenuation import attenuation_option
 from sparsekit.cli.batch.entry import Entry, Record, save_figure
 from sparsekit.cli.batch.runner import Batch
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO, Number, as_usage_error, batch_command, side_output
 from sparsekit.cli.ranges import Range
-from sparsekit.tasks.denoise import DEFAULT_ATTENUATION, METHODS, SHORTEST_DELAY
+from sparsekit.tasks.denoise import METHODS, SHORTEST_DELAY
 
 if TYPE_CHECKING:
     from sparsekit.tasks.denoise.settings import Settings
@@ -46,14 +47,7 @@ ffmpeg -i call.m4a -f wav - | sparsekit denoise - -o clean.wav
     type=click.Choice(METHODS),
     help="With -d: use its spectra, or OMP over its waveform atoms.  [default: spectra, if it has them]",
 )
-@click.option(
-    "--max-attenuation",
-    type=Number(0),
-    default=DEFAULT_ATTENUATION,
-    show_default=True,
-    metavar="DB",
-    help="The most that any noise is turned down. 0 changes nothing.",
-)
+@attenuation_option
 @click.option(
     "--noise", type=click.Path(dir_okay=False, path_type=Path), help="A recording of the noise alone."
 )

@@ -8,7 +8,13 @@ from pathlib import PureWindowsPath
 from sparsekit.text import printable, spreadsheet_text
 
 BEGIN, END = "Begin Time (s)", "End Time (s)"
-_OFFSET, _FILES = "File Offset (s)", ("Begin File", "Begin Path")
+# As they are looked up.
+_BEGIN, _END, _OFFSET, _FILES = (
+    BEGIN.casefold(),
+    END.casefold(),
+    "file offset (s)",
+    ("begin file", "begin path"),
+)
 # Raven's users name the column of labels themselves. The first of these that a table has is taken.
 _TEXT_COLUMNS = ("annotation", "label", "species", "common name", "tags", "class", "call type", "type")
 _COLUMNS = (
@@ -25,7 +31,7 @@ _COLUMNS = (
 
 
 def is_selection_table(first_line: str) -> bool:
-    return BEGIN in first_line
+    return _BEGIN in first_line.casefold()
 
 
 def selections(lines: list[str], stem: str | None) -> Iterator[tuple[int, float, float, str]]:
@@ -33,20 +39,24 @@ def selections(lines: list[str], stem: str | None) -> Iterator[tuple[int, float,
 
     In a table of several recordings, only those in the recording with this `stem` count.
     """
-    reader = csv.DictReader(lines, dialect="excel-tab", restval="")
-    names = {name.strip().casefold(): name for name in reader.fieldnames or ()}
-    text = next((names[name] for name in _TEXT_COLUMNS if name in names), None)
+    # A spreadsheet may have saved it with commas or semicolons, and its names retyped.
+    separator = max("\t;,", key=lines[0].count)
+    names = [name.strip().casefold() for name in next(csv.reader(lines, delimiter=separator))]
+    reader = csv.DictReader(lines[1:], names, restval="", delimiter=separator)
+    text = next((name for name in _TEXT_COLUMNS if name in names), None)
     rows = [
-        (reader.line_num, row) for row in reader if row[BEGIN].strip() or row.get("Selection", "").strip()
+        (reader.line_num + 1, row)
+        for row in reader
+        if (row.get(_BEGIN, "") + row.get("selection", "")).strip()
     ]
     files = [PureWindowsPath(next(filter(None, map(row.get, _FILES)), "")).stem for _, row in rows]
     is_shared, seen = len(set(files)) > 1, set()
     for (number, row), file in zip(rows, files, strict=True):
-        selection = file, row.get("Selection"), row[BEGIN], row.get(END)
+        selection = file, row.get("selection"), row.get(_BEGIN), row.get(_END)
         if selection in seen or (is_shared and file != stem):
             continue
         seen.add(selection)
-        begin, end = _seconds(row[BEGIN]), _seconds(row.get(END, ""))
+        begin, end = _seconds(row.get(_BEGIN, "")), _seconds(row.get(_END, ""))
         # Raven's own times run on from file to file.
         start = _seconds(row.get(_OFFSET, "")) if is_shared or row.get(_OFFSET) else begin
         yield number, start, start + (end - begin), row[text].strip() if text else ""

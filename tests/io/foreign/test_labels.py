@@ -2,6 +2,7 @@ import pytest
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.foreign.labels import Label, format_labels, read_labels
+from sparsekit.io.foreign.raven import format_selections
 
 LABELS = [Label(0.5, 1.25, "wren é call"), Label(2.0, 2.0, "")]
 
@@ -41,3 +42,21 @@ def test_text_cannot_break_a_line():
 def test_a_line_with_one_time_is_a_point(tmp_path):
     (tmp_path / "labels.txt").write_text("1.5\ta wren's call\n2\n")
     assert read_labels(tmp_path / "labels.txt") == [(1.5, 1.5, "a wren's call"), (2, 2, "")]
+
+
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda text: text.replace("\t", ","),
+        lambda text: text.replace("\t", ";").replace(".", ","),
+        lambda text: text.replace("\t", " \t "),
+        lambda text: text.upper(),
+    ],
+)
+def test_a_table_that_a_spreadsheet_saved_again_gives_the_same_labels(tmp_path, retype):
+    (tmp_path / "t.txt").write_text(retype(format_selections([(1.5, 2.25, 100, 900, 0.7, "A1")])))
+    assert read_labels(tmp_path / "t.txt") == [Label(1.5, 2.25, "A1")]
+
+
+def test_a_label_is_no_formula_in_a_table():
+    assert format_selections([(1, 2, 100, 900, 0.7, "=1+1")]).endswith("\t'=1+1\n")

@@ -8,6 +8,7 @@ from sparsekit import Dictionary, SparsekitError
 from sparsekit.learn.spectra import learn_spectra
 from sparsekit.solvers import masking
 from sparsekit.tasks.detect import detector as detect
+from sparsekit.tasks.detect.timeline import Event, Timeline
 
 RATE = 16000
 
@@ -97,3 +98,17 @@ def test_nothing_is_found_in_nothing(audio, rate):
 def test_wrong_choices_are_refused(options):
     with pytest.raises(SparsekitError):
         sparsekit.detect(np.zeros(10), RATE, **options)
+
+
+def test_an_overlap_spans_what_sounds_together_and_scores_as_the_second_surest():
+    timeline = Timeline(0.1, 0.1, None)
+    for event in [
+        (0, 3, "a", 0.9, 100, 500),
+        (1, 5, "b", 0.6, 300, 900),
+        (2, 4, "c", 0.7, 50, 200),
+        (5, 6, "a"),
+    ]:
+        timeline.add(Event(*event))
+    timeline.advance(np.inf)
+    overlaps = [list(each.as_dict().values()) for each in timeline.events if each.label == "overlap"]
+    assert overlaps == [[1, 4, "overlap", 0.7, 50, 900]]

@@ -53,3 +53,8 @@ def test_sound_audio_has_no_levels(speech, bits, gain):
     ]
     for audio in (speech, speech.clip(0), np.sign(sine(100)), np.ones(99), np.zeros(99), *tones):
         assert levels(rounded(gain * audio.astype(float), bits)) == [-np.inf, np.inf]
+
+
+def test_a_square_wave_that_fades_is_not_clipped():
+    square = 0.5 * np.sign(np.sin(np.arange(32000) / 11.3)) * np.minimum(1, np.linspace(4, 0, 32000))
+    assert np.isinf(find_clip_levels(ArrayRecording(square[:, None], 16000))).all()
