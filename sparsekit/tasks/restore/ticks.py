@@ -36,6 +36,8 @@ _STRUCK, _RATTLE_BLOCKS, _RATTLE = 3.0, 30, 12.0
 _RINGING = 2.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
 _SPREAD = 30.0
+# A variance spreads over one such part of a block. Sharper suits digital clicks, and blunter discs.
+_SHARPNESS = 100
 
 
 def find_ticks(signal: np.ndarray, rate: int, sensitivity: float = 1) -> np.ndarray:
@@ -156,7 +158,7 @@ def _solve(
 ) -> None:
     """Renew, in place, the ticks and variances of each (block, sample). A block lies at one of `frames`."""
     lags = np.arange(ticks.shape[1])
-    spreading = np.exp(-np.abs(lags - lags[:, None]) * (24 / len(lags)))
+    spreading = np.exp(-np.abs(lags - lags[:, None]) * (_SHARPNESS / len(lags)))
     spreading /= spreading.sum(axis=1).max()
     active = np.flatnonzero(variances.any(axis=1))
     for some in np.split(active, range(256, len(active), 256)):
