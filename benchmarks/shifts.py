@@ -6,6 +6,7 @@ ADMM consensus, from the same start and the same 20 s as the row after it.
 
 import sys
 import time
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,10 +38,9 @@ def ours(audio, **settings):
     return lambda: sparsekit.learn_dict(audio, RATE, method="shift-invariant", threads=1, **settings)
 
 
-def by_sporco(signals, start, rounds):
+def by_sporco(signals, start, rounds, penalty):
     from sporco.dictlrn.cbpdndl import ConvBPDNDictLearn
 
-    penalty = 1.5
     settings = {"MaxMainIter": rounds, "CBPDN": {"rho": 50 * penalty + 0.5}, "CCMOD": {"rho": 10.0}}
     options = ConvBPDNDictLearn.Options(settings, dmethod="cns")
     learner = ConvBPDNDictLearn(start.T, signals.T, penalty, options, dmethod="cns", dimK=1, dimN=1)
@@ -61,5 +61,6 @@ if find_spec("sporco"):
     )
     start = ours(list(short), n_atoms=32, frame=256, iterations=0)().atoms
     show("32 atoms of 256, their start", lambda: sparsekit.Dictionary(start, RATE, shift_invariant=True))
-    show("by SPORCO, 60 rounds", lambda: by_sporco(short, start, 60))
+    for penalty in (0.3, 1.5):
+        show(f"by SPORCO, 60 rounds at a penalty of {penalty}", partial(by_sporco, short, start, 60, penalty))
     show("by `shift-invariant`, 20 rounds", ours(list(short), n_atoms=32, frame=256, iterations=20))

@@ -94,22 +94,30 @@ class Hearing:
         self.stft, self._design, self._length = stft_for(rate, model), model.design, own.stop - own.start
         hop = self.stft.hop
         self.frames = slice(own.start // hop, -(-own.stop // hop) + 1)
-        self.spectrogram = self.stft.forward(signals)
+        # The spectrogram is not kept, since a denoiser holds a minute or more of hearings at once.
+        self._signals, spectrogram = signals, self.stft.forward(signals)
         self.links = ONE_CHANNEL
         if len(signals) > 1:
-            self.links = find_links(self.spectrogram, self.stft, STEP_FRAMES * hop)
-        traits = self.links.pool(cues.band_traits(self.spectrogram, model.design), hop)
+            self.links = find_links(spectrogram, self.stft, STEP_FRAMES * hop)
+        traits = self.links.pool(cues.band_traits(spectrogram, model.design), hop)
+        del spectrogram
         grouped = estimate(traits, model, self.frames)
         self.estimate = Estimate(*(self.links.spread(part) for part in grouped))
-        self._powers = self.links.spread(traits[..., : model.design.bands])
+        self.powers = self.links.spread(traits[..., : model.design.bands].copy())
+
+    def cells(self, frames: slice) -> np.ndarray:
+        """These frames of the spectrogram."""
+        hop, first = self.stft.hop, max(0, frames.start - 1)
+        spectrogram = self.stft.forward(self._signals[:, first * hop : frames.stop * hop])
+        return spectrogram[:, frames.start - first : frames.stop - first]
 
     def power_through(self, gains: np.ndarray) -> np.ndarray:
         """Of each frame, through gains for its bands."""
-        return (self._powers[:, self.frames] * gains * gains) @ np.array(self._design.band_widths, np.float32)
+        return (self.powers[:, self.frames] * gains * gains) @ np.array(self._design.band_widths, np.float32)
 
     def share_over_floor(self) -> np.ndarray:
         """Of each band's power, what lies over the least that it has within some seconds."""
-        powers = running_mean(self._powers.swapaxes(0, 1), 2)
+        powers = running_mean(self.powers.swapaxes(0, 1), 2)
         floor = _FLOOR_BIAS * running(np.minimum, running_mean(powers, 6), _FLOOR_FRAMES)
         return (1 - floor / np.maximum(powers, floor + np.float32(1e-30)))[self.frames].swapaxes(0, 1)
 
@@ -125,4 +133,6 @@ class Hearing:
 
     def filtered(self, gains: np.ndarray) -> np.ndarray:
         """The own samples, through gains of shape (channels or 1, frames, bins)."""
-        return self.stft.inverse(self.spectrogram[:, self.frames] * gains, self._length)
+        cells = self.cells(self.frames)
+        cells *= gains
+        return self.stft.inverse(cells, self._length)

@@ -14,7 +14,7 @@ from sparsekit.tasks.denoise.settings import AUTO
 from sparsekit.tasks.denoise.shrinkage import Shrinker
 from sparsekit.transforms.blocks import at_unit_peak
 from sparsekit.transforms.channels import ONE_CHANNEL, Links, find_links
-from sparsekit.transforms.offset import without_offset
+from sparsekit.transforms.offset import offsets_of, without_offset
 
 # What lies above a coder's bands gets one pass of shrinkage on its frames. More smoothing and a higher
 # threshold keep it from twinkling.
@@ -30,8 +30,8 @@ class Finder:
 
     def __init__(self, plan: Plan, samples: np.ndarray, own: slice, given: Sequence[Floor]) -> None:
         self._plan, self._own, settings = plan, own, plan.settings
-        centred = without_offset(samples)
-        self._offset = None if centred is samples else samples[own] - centred[own]
+        self._offsets = offsets_of(samples)
+        self._is_offset = without_offset(samples)[own] != samples[own] if self._offsets.any() else None
         self._signals, self._peak = at_unit_peak(samples)
         self._given = [floor.louder(1 / self._peak).limited() for floor in given]
         self._taken = None  # from the signals, before any model hears them
@@ -49,16 +49,21 @@ class Finder:
             )
             if has_music and (found := self._hum).any():
                 self._taken = found if self._taken is None else self._taken + found
-                self._signals, self._hum = self._signals - found, np.zeros_like(found)
+                self._signals, self._hum = self._signals - found, self._no_hum()
                 self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
 
     @cached_property
     def _hum(self) -> np.ndarray:
-        samples = np.zeros_like(self._signals)
-        for channel, signal in enumerate(() if self._given else self._signals):
-            if found := hum.find_hum(signal, self._plan.resolutions):
-                samples[channel] = found.samples
-        return samples
+        found = [
+            hum.find_hum(signal, self._plan.resolutions) for signal in (() if self._given else self._signals)
+        ]
+        if not any(found):
+            return self._no_hum()
+        return np.array([each.samples if each else self._no_hum()[0] for each in found], np.float32)
+
+    def _no_hum(self) -> np.ndarray:
+        """Zeros that take no memory."""
+        return np.broadcast_to(np.float32(0), self._signals.shape)
 
     def trace(self) -> np.ndarray:
         """What `choose` needs to know of these frames, as (frames, channels, 4)."""
@@ -79,8 +84,8 @@ class Finder:
         if self._taken is not None:
             noise += self._taken[:, self._own]
         np.multiply(noise.T, out.dtype.type(self._peak), out=out)
-        if self._offset is not None:
-            out += self._offset
+        if self._is_offset is not None:
+            out += self._offsets * self._is_offset
 
     def _by_deep_coder(self, hearing: Hearing, choice: Choice | None) -> np.ndarray:
         if choice and not choice.deep.any():
@@ -101,7 +106,7 @@ class Finder:
         frames, stft = hearing.frames, hearing.stft
         around = slice(max(0, frames.start - _TREBLE_REACH), frames.stop + _TREBLE_REACH)
         shrinker = Shrinker(self._plan.resolutions, self._floors, self._links, around.start * stft.hop)
-        treble = hearing.spectrogram[:, around, hearing.known_bins :]
+        treble = hearing.cells(around)[..., hearing.known_bins :]
         return shrinker.gains(treble, stft, _TREBLE_THRESHOLD, _TREBLE_PASSES)[
             :, frames.start - around.start :
         ]

@@ -14,7 +14,7 @@ from sparsekit.tasks.denoise.finder import Finder
 from sparsekit.tasks.denoise.floor import measure_floor
 from sparsekit.tasks.denoise.plan import Plan
 from sparsekit.tasks.denoise.settings import AUTO, Settings
-from sparsekit.threads import ordered_map
+from sparsekit.threads import ordered_map, thread_count
 from sparsekit.transforms.blocks import Recording, Stretch, at_unit_peak, cross_faded, stretches
 
 
@@ -51,11 +51,15 @@ def by_models(
         samples, own, _ = stretch
         worked = slice(own.start, min(own.stop + plan.run_on, len(samples)))
         finders = [(group, Finder(plan, samples[:, group], worked, given[group])) for group in groups]
-        return _Heard(samples[worked], own.stop - own.start, finders)
+        return _Heard(samples[worked].copy(), own.stop - own.start, finders)
 
     heard = ordered_map(listen, stretches(recording.blocks(), plan.size, plan.margin, plan.ahead), threads)
     chooses = settings.model == AUTO and not settings.is_general
-    found = ordered_map(_find, _chosen(heard, plan) if chooses else ((each, None) for each in heard), threads)
+    # The listening threads are busy too, and each thread at work holds a stretch's scratch arrays.
+    finding_threads = threads if settings.is_general else max(1, thread_count(threads) // 2)
+    found = ordered_map(
+        _find, _chosen(heard, plan) if chooses else ((each, None) for each in heard), finding_threads
+    )
     waiting: deque[Found] = deque()
 
     def noises() -> Iterator[tuple[np.ndarray, int]]:

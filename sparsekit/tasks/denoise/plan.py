@@ -12,7 +12,7 @@ from sparsekit.transforms.resolutions import Resolutions
 from sparsekit.transforms.stft import Stft
 
 _STRETCH_STEPS = (12, 80)
-_STRETCH_VALUES = 1 << 22  # of all channels together, which bounds the memory
+_STRETCH_VALUES = 3 << 19  # of all channels together, which bounds the memory
 _ROOM_STEPS = 16  # a room's echoes are learned anew this often, since talkers move
 _OWN_SHARE = 0.4  # of a delay, that a stretch lasts. The rest is what it hears ahead.
 _FADE_FRAMES = 4

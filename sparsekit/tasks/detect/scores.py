@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.deep.cues import band_powers
 from sparsekit.deep.estimate import Hearing
 from sparsekit.models.deep_coder import DeepCoder
 from sparsekit.solvers.convolutive import TINY
@@ -37,7 +36,7 @@ def speech_scores(model: DeepCoder, rate: int, samples: np.ndarray) -> Scores:
         hearing = Hearing(at_unit_peak(channel[:, None])[0], slice(0, len(samples)), rate, model)
         kept, voice, _, presence, _ = (part[0] for part in hearing.estimate)
         scores.append(presence[:, 0])
-        magnitudes = np.sqrt(band_powers(hearing.spectrogram[0, hearing.frames], design))
+        magnitudes = np.sqrt(hearing.powers[0, hearing.frames])
         extents.append(magnitudes * kept * voice * presence[:, :1] * design.band_widths)
     edges = np.minimum(np.cumsum([0, *design.band_widths]) * model.rate / design.frame, rate / 2)
     best = running_mean(np.max(scores, axis=0), _SMOOTHING_FRAMES) * samples.any()
