@@ -1,6 +1,5 @@
 """What an archive needs to know of how a file was made."""
 
-import hashlib
 from pathlib import Path
 
 from sparsekit import __version__
@@ -15,6 +14,8 @@ def with_provenance(job: Job, settings: Record, entry: Entry) -> Record:
 
 
 def _checksum(path: Path) -> str | None:
+    import hashlib
+
     if str(path) == "-" or not path.is_file():
         return None
     with path.open("rb") as file:
