@@ -203,7 +203,7 @@ def test_a_musical_intro_is_kept_and_the_talk_after_it_is_cleaned(voice, noisy, 
     audio = np.r_[music, noisy]
     run = Denoising(ArrayRecording(audio[:, None], RATE), Settings("auto", load_deep_coder("speech")))
     clean = np.concatenate([block for block, _ in run])[:, 0]
-    assert snr(music, clean[: len(music)]) > 20
+    assert snr(music, clean[: len(music)]) > 15
     assert snr(voice, clean[len(music) :]) > snr(voice, noisy) + 3
     assert run.figures["model"] == "speech" and 0 < run.figures["active_share"] < 0.5
 

@@ -137,7 +137,7 @@ def test_coherence_is_over_all_shifts(cli, samples):
         "--on",
         samples / "noisy.wav",
     )
-    assert "over all shifts" in cli(*arguments, "--plot", "plots").stdout
+    assert "MP, all shifts" in cli(*arguments, "--plot", "plots").stdout
     errors = cli(*arguments[:2], *arguments[3:], "--json").records[0]["on"]["errors"]
     assert len(errors) and np.all(np.diff([0] + [row["snr_db"] for row in errors]) > 0)
 
