@@ -27,6 +27,7 @@ TOOLS = {
     "RNNoise": settled(by_rnnoise),
     "DeepFilterNet3": settled(by_deepfilternet),
     "sparsekit": partial(sparsekit.denoise, threads=1),
+    "sparsekit, `--delay 1`": partial(sparsekit.denoise, delay=1, threads=1),
 }
 
 
@@ -83,7 +84,7 @@ def music(folder, noises, rng, rate=44100):
             mixed(piece, noises[i % len(noises)], 10, rng) for i, piece in enumerate(padded)
         ]
     print(f"| | {' | '.join(sets)} | Clean, worst |\n|---{'|--:' * 5}|")
-    for name, tool in list(TOOLS.items())[1:]:
+    for name, tool in list(TOOLS.items())[1:-1]:
         gains = [
             np.mean(
                 [si_sdr(clean, cleaned(tool, noisy, rate)) - si_sdr(clean, noisy) for clean, noisy in pairs]
