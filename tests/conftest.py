@@ -43,7 +43,7 @@ def shell(tmp_path):
         done = subprocess.run(
             ["bash", "-o", "pipefail", "-c", line],
             cwd=tmp_path,
-            env={**os.environ, "PATH": path},
+            env={**os.environ, "PATH": path, "PYTHONUNBUFFERED": ""},
             input=b"",
             capture_output=True,
             timeout=300,

@@ -96,6 +96,14 @@ def _fill_closed_streams() -> None:
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115 (it lasts as long as the process)
 
 
+def _drop_unwritable_output() -> None:
+    """A failed write has been reported. Python would try it again as it exits, and change the status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> None:
     # We run our own threads. Those of BLAS would spin as numpy loads, and then sit idle.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -112,3 +120,5 @@ def main() -> None:
         signal.signal(ended.signal, signal.SIG_DFL)
         signal.raise_signal(ended.signal)
         raise
+    finally:
+        _drop_unwritable_output()
