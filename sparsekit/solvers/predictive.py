@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from sparsekit.compiled import kernel
+from sparsekit.models.rows import unit_rows
 from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
 from sparsekit.solvers.steps import Problem, gram_row, locate, subtract
 
@@ -37,7 +38,7 @@ def _fit(problem: Problem) -> tuple[float, float]:
     atoms, rng = problem.atoms, np.random.default_rng(0)
     sizes = rng.standard_normal((_PROBES, 1, _PROBE_ATOMS)) / np.arange(1, _PROBE_ATOMS + 1)
     probes = (sizes @ atoms[rng.integers(len(atoms), size=(_PROBES, _PROBE_ATOMS))])[:, 0]
-    probes = (probes / (np.linalg.norm(probes, axis=1, keepdims=True) + 1e-30)).astype(atoms.dtype)
+    probes = unit_rows(probes)[0].astype(atoms.dtype)
     correlations = probes @ atoms.T
     trial = problem._replace(costs=np.ones(len(atoms)), penalties=np.full(_PROBES, _PROBE_PENALTY))
 

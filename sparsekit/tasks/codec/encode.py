@@ -162,7 +162,7 @@ class _Pursuit:
         for _ in range(_MOST_QUIET_ROUNDS):
             fidelity = Fidelity(self._recording, self.code(step=0.0), threads).measure()
             energies, errors = np.array(fidelity.energies), np.array(fidelity.errors)
-            allowed = np.maximum(energies, _QUIETEST * energies.max()) * 10 ** (-_SECOND_SNR / 10)
+            allowed = energies * 10 ** (-_SECOND_SNR / 10)
             is_short = (errors > allowed) & (energies > _QUIETEST * energies.max())
             if not is_short.any() and fidelity.error <= goal:
                 return
