@@ -120,5 +120,7 @@ def main() -> None:
         signal.signal(ended.signal, signal.SIG_DFL)
         signal.raise_signal(ended.signal)
         raise
-    finally:
-        _drop_unwritable_output()
+    except SystemExit as ending:
+        if ending.code:
+            _drop_unwritable_output()
+        raise

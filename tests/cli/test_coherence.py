@@ -63,3 +63,8 @@ def test_the_shipped_model(cli):
 )
 def test_refusals(cli, arguments, message):
     assert re.search(message, cli("coherence", *arguments.split(), status=1).stderr)
+
+
+def test_a_table_that_cannot_be_written_is_a_failure(shell):
+    done = shell("sparsekit coherence dct:8 --time-limit 0 --csv > /dev/full", status=1)
+    assert b"no space left" in done.stderr

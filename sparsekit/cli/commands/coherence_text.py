@@ -206,6 +206,7 @@ def print_csv(reports: list[Record]) -> None:
     )
     writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    sys.stdout.flush()
 
 
 def _cell(value: object) -> object:
