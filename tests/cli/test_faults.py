@@ -205,7 +205,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_outputs(takes, start, cli
 
         wait_for(both_are_busy)
         workers[0].kill()
-    assert batch.wait(300) == 0
+        assert batch.wait(300) == 0
     cli("denoise", "in", "-o", "local", "-j1")
     assert contents("cluster") == contents("local") and len(contents("local")) == 12
 
