@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sparsekit
@@ -90,6 +91,11 @@ class _Run:
 def _perform(job: Job, entry: Entry, run_name: str) -> Record:
     import distributed
 
+    # A worker may die after naming its output and before saying so. The one that redoes it keeps that file.
+    begun = distributed.Event(f"{run_name}-{entry.input}")
+    if begun.is_set() and entry.if_exists == "refuse":
+        entry = replace(entry, if_exists="keep")
+    begun.set()
     stopped, next_check = distributed.Event(run_name), time.monotonic()
 
     def check(fraction: float) -> None:
