@@ -29,10 +29,18 @@ def job(entry):
         if entry.input.stem == "dies":
             os.kill(os.getpid(), 9)
         if entry.input.stem.startswith("stalls"):
-            entry.output.with_suffix(".pid").write_text(str(os.getpid()))
+            try:
+                entry.output.with_suffix(".pid").write_text(str(os.getpid()))
+                time.sleep(200 * entry.input.stem.endswith("deaf"))
+            except KeyboardInterrupt:
+                if not entry.input.stem.endswith("deaf"):
+                    raise
             for _ in range(2000):
                 time.sleep(0.1)
                 entry.advance(0.5)
+    if entry.input.stem == "dies_late" and not os.path.exists("died"):
+        open("died", "w").close()
+        os.kill(os.getpid(), 9)
 
 @options.batch_command(writes=options.AUDIO, examples="")
 def denoise(batch):
@@ -113,6 +121,35 @@ def test_a_worker_that_dies_costs_only_its_own_file(takes, shell):
     done = shell("python stalling.py denoise in -o out -j2", status=1)
     assert b"in/dies.wav: its worker was killed" in done.stderr
     assert sorted(contents("out", "*.wav")) == ["a.wav", "x.wav", "y.wav", "z.wav"]
+
+
+def test_a_worker_that_is_dismissed_while_it_starts_ends_quietly(takes, shell):
+    takes("a", "b")
+    # The second worker is still in a hook of the fork when the first one's record ends the batch.
+    Path("slow_start.py").write_text(
+        "import os, time, stalling\n"
+        "from sparsekit.cli.batch import workers\n"
+        "forks = []\n"
+        "os.register_at_fork(before=lambda: forks.append(1))\n"
+        "os.register_at_fork(after_in_child=lambda: time.sleep(len(forks) - 1))\n"
+        "whole = workers.in_processes\n"
+        "def until_a_record(*arguments):\n"
+        "    news = whole(*arguments)\n"
+        "    yield next(item for item in news if isinstance(item[1], dict))\n"
+        "    news.close()\n"
+        "workers.in_processes = until_a_record\n"
+        "stalling.main.main()\n"
+    )
+    assert shell("python slow_start.py denoise in -o out -j2 -q").stderr == b""
+
+
+def test_a_worker_that_misses_the_request_to_stop_is_asked_again(takes, start):
+    takes("stalls_deaf", "stalls")
+    process = start(sys.executable, "stalling.py", "denoise", "in", "-o", "out", "-j2")
+    wait_for(lambda: len(contents("out", "*.pid")) == 2)
+    process.terminate()
+    assert process.wait(100) == -signal.SIGTERM
+    assert sorted(contents("out")) == ["stalls.pid", "stalls_deaf.pid"]
 
 
 @pytest.mark.parametrize("format", ["wav", "flac"])
@@ -211,11 +248,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_outputs(takes, start, cli
 
 
 def test_a_cluster_blames_only_the_bad_file_and_stops_when_told(takes, start, shell, cli, cluster):
-    takes("dies", "good", "stalls")
+    takes("dies", "dies_late", "good", "stalls")
     with cluster(1, "--nthreads", "1", strict=True) as (client, _):
         there = ["--scheduler", client.scheduler.address]
         shell(f"python stalling.py denoise in/dies.wav in/good.wav -o out {' '.join(there)}", status=1)
         assert list(contents("out", "*.wav")) == ["good.wav"]
+        shell(f"python stalling.py denoise in/dies_late.wav -o late.wav {' '.join(there)}")
+        assert Path("elsewhere/died").exists() and Path("late.wav").exists()
 
         batch = start(sys.executable, "stalling.py", "denoise", "in/stalls.wav", "-o", "stop/", *there)
         wait_for(lambda: contents("stop", "*.pid"))

@@ -7,14 +7,20 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from sparsekit.cli.batch.entry import Entry, Job, Record, perform
 
 News = Generator[tuple[int, float | Record], None, None]
+
+_FORKS = sys.platform == "linux"
+# Python drops an exception that is raised in a finalizer or a callback, so a request to stop can be lost.
+# It is made again after this many seconds, which are enough to remove a draft.
+_ASK_AGAIN_SECONDS = 3
 
 
 class Stopped(KeyboardInterrupt):
@@ -34,18 +40,33 @@ def stop_on_signals() -> None:
             signal.signal(getattr(signal, name), _stop)
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A fork starts with our handlers, which must not run until it has a stack of its own to unwind."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals()) if _FORKS else ()
+    try:
+        yield
+    finally:
+        if _FORKS:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(job: Job, connection: Any) -> None:
     import multiprocessing
 
     def follow_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os.kill(os.getpid(), signal.SIGTERM)
+        while True:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(_ASK_AGAIN_SECONDS)
 
     # Ctrl-C reaches the whole group. The parent passes it on, so that it comes once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(Stopped, EOFError, ConnectionError):
         signal.signal(signal.SIGTERM, _stop)
         threading.Thread(target=follow_parent, daemon=True).start()
+        if _FORKS:
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
         while True:
             connection.send(perform(job, connection.recv(), connection.send))
 
@@ -57,7 +78,7 @@ def in_processes(
     import multiprocessing
     from multiprocessing.connection import wait
 
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
     waiting = deque(enumerate(entries))
     workers: dict[Any, Any] = {}
     busy: dict[Any, int] = {}
@@ -71,7 +92,7 @@ def in_processes(
     def hire() -> None:
         ours, theirs = context.Pipe()
         worker = context.Process(target=_serve, args=(job, theirs), daemon=True)
-        with forking():
+        with forking(), _signals_held():
             worker.start()
             workers[ours] = worker
         theirs.close()
@@ -89,14 +110,20 @@ def in_processes(
                 except (EOFError, ConnectionError):
                     news = entries[index].failure("its worker was killed, or crashed: try fewer --jobs")
                     del busy[connection]
-                    hire()
+                    if waiting:
+                        hire()
                 else:
                     if isinstance(news, dict):
                         del busy[connection]
                         assign(connection)
                 yield index, news
     finally:
-        for worker in workers.values():
+        _dismiss(list(workers.values()))
+
+
+def _dismiss(workers: list[Any]) -> None:
+    while workers := [worker for worker in workers if worker.is_alive()]:
+        for worker in workers:
             worker.terminate()
-        for worker in workers.values():
-            worker.join()
+        for worker in workers:
+            worker.join(_ASK_AGAIN_SECONDS)
