@@ -9,12 +9,12 @@ import numpy as np
 
 from sparsekit.compiled import kernel
 from sparsekit.solvers.lanes import WIDTH, filled, if_above, load, store
-from sparsekit.solvers.small_systems import products_of, solve_positive
+from sparsekit.solvers.small_systems import products_of, solve_positive, subtract_rows
 from sparsekit.solvers.steps import Problem, gram_row, locate, subtract
 
 MOST_STEPS_PER_DIMENSION = 20
 # In nats of likelihood.
-LEAST_GAIN = 1e-3
+LEAST_GAIN = 1e-2
 # Against a signal of unit norm. With less noise than this, the updates would be lost in rounding.
 LEAST_DEVIATION = 1e-5
 LEAST_PIVOT = 1e-13
@@ -48,12 +48,7 @@ def bayesian(problem: Problem) -> None:
             for atom in range(count):
                 overlaps[atom] = products[atom]
             _explain(problem, overlaps, support[:used], variances, matrix, values)
-            for place in range(used):
-                subtract(
-                    overlaps,
-                    problem.gram[gram_row(problem.atoms, problem.gram, support[place])],
-                    values[place],
-                )
+            subtract_rows(problem, overlaps, support[:used], values)
             weight = change / (1 + change * energies[best])
             subtract(matches, overlaps, weight * matches[best])
             for atom in range(count):

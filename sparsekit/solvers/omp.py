@@ -15,7 +15,6 @@ from sparsekit.solvers.steps import Problem, gram_row, locate, strongest
 
 # In units of `Problem.dependent`: the ridge that outweighs the Gram matrix's rounding.
 RIDGE = 1 / 16
-_AHEAD = 10 * WIDTH  # a large Gram matrix is not in the cache, so its row is asked for this far ahead
 
 
 def omp(problem: Problem) -> None:
@@ -69,19 +68,9 @@ def _pursue(problem: Problem, signals: np.ndarray, recursive: bool, ridge: float
 
             outside[best], newest = 0, used - 1
             products, peaks = gram_row(atoms, gram, best) * count, filled(scores, 0)
-            for turn in range(0, count, WIDTH):
-                # To and fro, so that each pass starts on what the last one left in the cache.
-                start = turn if used % 2 else count - WIDTH - turn
-                prefetch(gram, products + start + (_AHEAD if used % 2 else -_AHEAD))
-                # Two sums, so that neither waits for its last term.
-                even, odd, at = load(gram, products + start), filled(scores, 0), start * depth
-                for pair in range(newest // 2):
-                    even = even - load(components, at) * cholesky[newest, 2 * pair]
-                    odd = odd - load(components, at + WIDTH) * cholesky[newest, 2 * pair + 1]
-                    at += 2 * WIDTH
-                if newest % 2:
-                    even = even - load(components, at) * cholesky[newest, newest - 1]
-                component = (even + odd) * (1 / length)
+            _products_inside(components, cholesky, newest, gram, products, scores)
+            for start in range(0, count, WIDTH):
+                component = (load(gram, products + start) - load(scores, start)) * (1 / length)
                 store(components, start * depth + newest * WIDTH, component)
                 correlation = load(correlations, start) - component * step
                 remainder = load(outside, start) - component * component
@@ -102,3 +91,32 @@ def _pursue(problem: Problem, signals: np.ndarray, recursive: bool, ridge: float
         if size * problem.dependent > 1:
             unsure[doubts], doubts = signal, doubts + 1
     return unsure[:doubts]
+
+
+@kernel
+def _products_inside(
+    components: np.ndarray,
+    cholesky: np.ndarray,
+    newest: int,
+    gram: np.ndarray,
+    products: int,
+    out: np.ndarray,
+) -> None:
+    """Every atom's product with the part of the newest one that lies in the span of the earlier ones.
+
+    This needs no Gram row, so the one at `products`, which is seldom in the cache, is fetched meanwhile.
+    """
+    count, depth = len(out), components.shape[1]
+    for turn in range(0, count, WIDTH):
+        prefetch(gram, products + turn)
+        # To and fro, so that each pass starts on what the last one left in the cache.
+        start = count - WIDTH - turn if newest % 2 else turn
+        # Two sums, so that neither waits for its last term.
+        even, odd, at = filled(out, 0), filled(out, 0), start * depth
+        for pair in range(newest // 2):
+            even = even + load(components, at) * cholesky[newest, 2 * pair]
+            odd = odd + load(components, at + WIDTH) * cholesky[newest, 2 * pair + 1]
+            at += 2 * WIDTH
+        if newest % 2:
+            even = even + load(components, at) * cholesky[newest, newest - 1]
+        store(out, start, even + odd)

@@ -3,7 +3,10 @@
 import numpy as np
 
 from sparsekit.compiled import kernel
+from sparsekit.solvers.lanes import WIDTH, load, store
 from sparsekit.solvers.steps import Problem, gram_row, subtract
+
+_ROWS_AT_ONCE = 4
 
 
 @kernel
@@ -50,5 +53,19 @@ def correlations_left(
     """Every atom's correlation with what these values leave of the signal."""
     for atom in range(len(out)):
         out[atom] = problem.correlations[signal, atom]
-    for place in range(len(support)):
-        subtract(out, problem.gram[gram_row(problem.atoms, problem.gram, support[place])], values[place])
+    subtract_rows(problem, out, support, values)
+
+
+@kernel
+def subtract_rows(problem: Problem, target: np.ndarray, support: np.ndarray, values: np.ndarray) -> None:
+    """`target -= values @ gram[support]`. Several rows share a pass, where the Gram matrix is at hand."""
+    atoms, gram, count = problem.atoms, problem.gram, len(target)
+    shared = len(support) - len(support) % _ROWS_AT_ONCE if len(gram) > 1 else 0
+    for first in range(0, shared, _ROWS_AT_ONCE):
+        for start in range(0, count, WIDTH):
+            total = load(target, start)
+            for offset in range(_ROWS_AT_ONCE):
+                total = total - load(gram, support[first + offset] * count + start) * values[first + offset]
+            store(target, start, total)
+    for place in range(shared, len(support)):
+        subtract(target, gram[gram_row(atoms, gram, support[place])], values[place])
