@@ -15,7 +15,6 @@ _SLOW_REACH = 16  # pooled values
 REACH = POOL * (_SLOW_REACH + 11)  # the frames on each side that a frame's cues depend on
 _RANGE = 1e-7  # of powers under the level, below which all is silence
 _BANDS_AT_ONCE = 16
-_FRAMES_AT_ONCE = 64  # so that their products stay in the cache
 
 
 def band_means(values: np.ndarray, widths: tuple[int, ...]) -> np.ndarray:
@@ -50,19 +49,7 @@ def band_traits(spectrogram: np.ndarray, design: Design) -> np.ndarray:
     from bin to bin, and from frame to frame. The first says where in its frame a click lies, and the second
     where in its bin a partial lies. So they tell what a shorter and a longer frame would.
     """
-    known, starts = (
-        spectrogram[..., : sum(design.band_widths)],
-        range(0, spectrogram.shape[-2], _FRAMES_AT_ONCE),
-    )
-    # Each part also takes in the frame before it.
-    parts = [
-        _traits(known[..., max(0, first - 1) : first + _FRAMES_AT_ONCE, :], design)[..., bool(first) :, :]
-        for first in starts
-    ]
-    return np.concatenate(parts, axis=-2)
-
-
-def _traits(spectrogram: np.ndarray, design: Design) -> np.ndarray:
+    spectrogram = spectrogram[..., : sum(design.band_widths)]
     power = band_powers(spectrogram, design)
     if not design.phase_cues:
         return power

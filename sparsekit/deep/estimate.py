@@ -11,7 +11,8 @@ import numpy as np
 from sparsekit.deep import cues
 from sparsekit.deep.network import NUMPY, take_steps
 from sparsekit.models.deep_coder import CUES, GAINS, PRESENCE, DeepCoder, Design
-from sparsekit.transforms.channels import ONE_CHANNEL, find_links
+from sparsekit.transforms.channels import LINK_BINS, ONE_CHANNEL, find_links
+from sparsekit.transforms.framing import frame_count
 from sparsekit.transforms.stft import Stft
 from sparsekit.transforms.tracking import mirrored, running, running_mean
 
@@ -94,16 +95,28 @@ class Hearing:
         self.stft, self._design, self._length = stft_for(rate, model), model.design, own.stop - own.start
         hop = self.stft.hop
         self.frames = slice(own.start // hop, -(-own.stop // hop) + 1)
-        # The spectrogram is not kept, since a denoiser holds a minute or more of hearings at once.
-        self._signals, spectrogram = signals, self.stft.forward(signals)
-        self.links = ONE_CHANNEL
-        if len(signals) > 1:
-            self.links = find_links(spectrogram, self.stft, STEP_FRAMES * hop)
-        traits = self.links.pool(cues.band_traits(spectrogram, model.design), hop)
-        del spectrogram
+        self._signals = signals
+        traits, lowest = self._listen()
+        self.links = find_links(lowest, self.stft, STEP_FRAMES * hop) if len(signals) > 1 else ONE_CHANNEL
+        traits = self.links.pool(traits, hop)
+        del lowest
         grouped = estimate(traits, model, self.frames)
         self.estimate = Estimate(*(self.links.spread(part) for part in grouped))
         self.powers = self.links.spread(traits[..., : model.design.bands].copy())
+
+    def _listen(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every frame's traits, and its bins that tell how the channels are linked.
+
+        The whole spectrogram is never made, since each of a denoiser's threads would need room for one.
+        """
+        count = frame_count(self._signals.shape[1], self.stft.size, self.stft.hop)
+        traits, lowest = [], []
+        for first in range(0, count, STEP_FRAMES):
+            lead = min(first, 1)  # a frame's traits depend on the one before it
+            cells = self.cells(slice(first - lead, min(first + STEP_FRAMES, count)))
+            traits.append(cues.band_traits(cells, self._design)[:, lead:])
+            lowest.append(cells[:, lead:, : LINK_BINS.stop if len(cells) > 1 else 0].copy())
+        return np.concatenate(traits, axis=1), np.concatenate(lowest, axis=1)
 
     def cells(self, frames: slice) -> np.ndarray:
         """These frames of the spectrogram."""
@@ -133,6 +146,12 @@ class Hearing:
 
     def filtered(self, gains: np.ndarray) -> np.ndarray:
         """The own samples, through gains of shape (channels or 1, frames, bins)."""
-        cells = self.cells(self.frames)
-        cells *= gains
-        return self.stft.inverse(cells, self._length)
+        hop, start = self.stft.hop, self.frames.start
+        result = np.empty((len(self._signals), self._length), self._signals.dtype)
+        for first in range(0, gains.shape[1] - 1, STEP_FRAMES):
+            some = gains[:, first : first + STEP_FRAMES + 1]
+            cells = self.cells(slice(start + first, start + first + some.shape[1]))
+            cells *= some
+            piece = result[:, first * hop : (first + STEP_FRAMES) * hop]
+            piece[...] = self.stft.inverse(cells, piece.shape[1])
+        return result

@@ -50,11 +50,12 @@ def energy(samples: np.ndarray) -> float:
 
 
 def at_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
-    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak.
+    """As `scaled_to_unit_peak`. Any DC offset is left out, so that no analysis takes it for a sound."""
+    return scaled_to_unit_peak(without_offset(samples))
 
-    Any DC offset is left out, so that no analysis takes it for a sound.
-    """
-    samples = without_offset(samples)
+
+def scaled_to_unit_peak(samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """(samples, channels) as float32 (channels, samples) whose squares are in range, and the old peak."""
     peak = max(samples.max(initial=0), -samples.min(initial=0)) or samples.dtype.type(1)
     return np.divide(samples.T, peak, out=np.empty(samples.T.shape, np.float32)), float(peak)
 

@@ -8,7 +8,7 @@ from sparsekit.transforms.stft import Stft
 from sparsekit.transforms.tracking import running_mean
 
 REACH_STEPS = 3
-_BINS = slice(3, 200)  # of 32 ms frames: above rumble and hum, which unrelated microphones share
+LINK_BINS = slice(3, 200)  # of 32 ms frames: above rumble and hum, which unrelated microphones share
 _COHERENCES = (0.25, 0.45)  # from apart to together. Unrelated voices reach about 0.15 by chance.
 
 
@@ -38,7 +38,7 @@ ONE_CHANNEL = Links(np.ones((1, 1, 1), np.float32), np.zeros(1, int), 1)
 def find_links(spectrogram: np.ndarray, stft: Stft, step: int) -> Links:
     """From (channels, frames, bins). Coherence is taken bin by bin, so small delays don't lower it."""
     channels, frames, _ = spectrogram.shape
-    by_bin, length = spectrogram[..., _BINS].transpose(2, 0, 1), step // stft.hop
+    by_bin, length = spectrogram[..., LINK_BINS].transpose(2, 0, 1), step // stft.hop
     pieces = (np.ascontiguousarray(by_bin[..., first : first + length]) for first in range(0, frames, length))
     products = running_mean(np.array([piece @ piece.conj().mT for piece in pieces]), REACH_STEPS)
     sizes = np.sqrt(np.einsum("sbcc->sbc", products).real)

@@ -34,10 +34,17 @@ def _median(values: np.ndarray) -> np.ndarray:
 
 
 def without_offset(samples: np.ndarray) -> np.ndarray:
-    """The same array if it has none. Digital silence, which an editor put in later, stays silent."""
-    if not (offsets := offsets_of(samples)).any():
+    return less_offsets(samples, offsets_of(samples))
+
+
+def less_offsets(samples: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The same array if they are zeros. Digital silence, which an editor put in later, stays silent."""
+    if not offsets.any():
         return samples
-    result = samples - offsets
-    if np.count_nonzero(zero := samples == 0) > 2 * _SILENCE_REACH:
-        result[running(np.logical_or, running(np.logical_and, zero, _SILENCE_REACH), _SILENCE_REACH)] = 0
+    result = np.tile(-offsets, (len(samples), 1))  # broadcasting over rows this short is far slower
+    result += samples
+    probes = samples[::_SILENCE_REACH] == 0
+    if (probes[1:] & probes[:-1]).any():  # as any silence must show
+        silent = running(np.logical_and, samples == 0, _SILENCE_REACH)
+        result[running(np.logical_or, silent, _SILENCE_REACH)] = 0
     return result

@@ -12,9 +12,9 @@ from sparsekit.tasks.denoise.floor import Floor, find_floor
 from sparsekit.tasks.denoise.plan import Plan
 from sparsekit.tasks.denoise.settings import AUTO
 from sparsekit.tasks.denoise.shrinkage import Shrinker
-from sparsekit.transforms.blocks import at_unit_peak
+from sparsekit.transforms.blocks import scaled_to_unit_peak
 from sparsekit.transforms.channels import ONE_CHANNEL, Links, find_links
-from sparsekit.transforms.offset import offsets_of, without_offset
+from sparsekit.transforms.offset import less_offsets, offsets_of
 
 # What lies above a coder's bands gets one pass of shrinkage on its frames. More smoothing and a higher
 # threshold keep it from twinkling.
@@ -31,8 +31,10 @@ class Finder:
     def __init__(self, plan: Plan, samples: np.ndarray, own: slice, given: Sequence[Floor]) -> None:
         self._plan, self._own, settings = plan, own, plan.settings
         self._offsets = offsets_of(samples)
-        self._is_offset = without_offset(samples)[own] != samples[own] if self._offsets.any() else None
-        self._signals, self._peak = at_unit_peak(samples)
+        centred = less_offsets(samples, self._offsets)
+        self._is_offset = None if centred is samples else centred[own] != samples[own]
+        self._signals, self._peak = scaled_to_unit_peak(centred)
+        del centred
         self._given = [floor.louder(1 / self._peak).limited() for floor in given]
         self._taken = None  # from the signals, before any model hears them
         if settings.dereverb:
@@ -85,7 +87,7 @@ class Finder:
             noise += self._taken[:, self._own]
         np.multiply(noise.T, out.dtype.type(self._peak), out=out)
         if self._is_offset is not None:
-            out += self._offsets * self._is_offset
+            out += np.tile(self._offsets, (len(out), 1)) * self._is_offset
 
     def _by_deep_coder(self, hearing: Hearing, choice: Choice | None) -> np.ndarray:
         if choice and not choice.deep.any():
