@@ -1,5 +1,6 @@
 """The `sparsekit` command. It imports only the subcommand that is asked for."""
 
+import gc
 import io
 import os
 import signal
@@ -14,6 +15,8 @@ from sparsekit import __version__
 from sparsekit.cli.batch.workers import Stopped, stop_on_signals
 from sparsekit.cli.messages import explain, say
 from sparsekit.cli.options import Command
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 GROUPS = {
     "Mend recordings": ("clean", "denoise", "restore", "separate"),
@@ -109,6 +112,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Plots go to files, and a notebook's backend may not be installed here.
     os.environ.pop("MPLBACKEND", None)
+    # Imports make many objects and no garbage, and the collector would search them over and over.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _fill_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -123,4 +128,5 @@ def main() -> None:
     except SystemExit as ending:
         if ending.code:
             _drop_unwritable_output()
+        gc.freeze()  # every file is closed, so a last search for garbage would only delay the exit
         raise
