@@ -13,7 +13,7 @@ import numpy as np
 from sparsekit.models.code import TURNS, Piece, rotate
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.shelf import Shelf
-from sparsekit.tasks.codec.mdct_pursuit import Layer, Rule, empty_layers, pursue
+from sparsekit.tasks.codec.mdct_pursuit import Focus, Layer, Rule, empty_layers, pursue
 from sparsekit.tasks.codec.windows import Windows
 from sparsekit.threads import ordered_map, thread_count
 from sparsekit.transforms.blocks import Recording, energy
@@ -27,26 +27,38 @@ class _State(NamedTuple):
     turn: int
 
 
+class Seconds(NamedTuple):
+    """For each second of the recording."""
+
+    scales: np.ndarray  # its share of the threshold
+    is_due: np.ndarray
+
+
 class Decomposition:
     def __init__(self, recording: Recording, union: MdctUnion, threads: int | None) -> None:
-        self.union, self.count, self.loudest = union, 0, 0.0
+        self.union, self._threads, self._rate = union, threads, recording.rate
+        self.count, self.loudest = 0, 0.0
         # The residual: seam n is the start of piece n's window and the end of the window before.
         self._seams: Shelf[np.ndarray] = Shelf()
         self._bodies: Shelf[np.ndarray] = Shelf()
         self._states: Shelf[_State] = Shelf()
         windows, reach = Windows(recording, union), union.reach
-        for samples in windows:
-            window = samples.astype(np.float32)
+        for window, state, loudest in ordered_map(self._begun, windows, threads):
             if not self._states:
                 self._seams.append(window[:, :reach].copy())
             self._seams.append(window[:, -reach:].copy())
             self._bodies.append(window[:, reach:-reach].copy())
-            layers = [empty_layers(union, window.shape[1] - reach) for _ in window]
-            self._states.append(_State(layers, self._sparsest_turn(window) if len(window) == 2 else 0))
-            self.loudest = max(self.loudest, *map(energy, window.reshape(-1, reach)))
+            self._states.append(state)
+            self.loudest = max(self.loudest, loudest)
         self.length, self.energy, self.dtype = windows.length, windows.energy, windows.dtype
         self.error = self.energy
-        self._threads, self._rate = threads, recording.rate
+
+    def _begun(self, samples: np.ndarray) -> tuple[np.ndarray, _State, float]:
+        """A piece's window, its state with no atoms, and the energy of its loudest frame."""
+        window, reach = samples.astype(np.float32, copy=False), self.union.reach
+        layers = [empty_layers(self.union, window.shape[1] - reach) for _ in window]
+        state = _State(layers, self._sparsest_turn(window) if len(window) == 2 else 0)
+        return window, state, max(map(energy, window.reshape(-1, reach)))
 
     def __len__(self) -> int:
         return len(self._states)
@@ -60,62 +72,72 @@ class Decomposition:
         strongest = spectra[:, np.argpartition(np.abs(spectra).sum(axis=0), -count)[-count:]]
         return min(range(TURNS), key=lambda turn: np.sqrt(np.abs(rotate(strongest, turn))).sum())
 
-    def refine(self, rule: Rule, thorough: bool = False, scales: np.ndarray | None = None) -> None:
+    def refine(self, rule: Rule, thorough: bool = False, seconds: Seconds | None = None) -> None:
         """Visit every basis of every piece, and update `error` and `count`.
 
-        `scales` are each second's share of the threshold. A frame in two seconds has the higher.
+        With `seconds`, only the frames that touch a due one are visited.
         """
-        reach, pieces = self.union.reach, len(self._states)
-
-        def scales_in(index: int, hop: int, frames: int) -> np.ndarray:
-            assert scales is not None
-            starts = index * self.union.span + (np.arange(frames) - 1) * hop
-            return scales.take(np.array([starts, starts + 2 * hop - 1]) // self._rate, mode="clip").max(
-                axis=0
-            )
-
-        def load(index: int) -> tuple[int, list[np.ndarray], _State]:
-            return (
-                index,
-                [self._seams[index], self._bodies[index], self._seams[index + 1]],
-                self._states[index],
-            )
-
-        def work(job: tuple[int, list[np.ndarray], _State]) -> tuple[list[np.ndarray], _State, float]:
-            index, parts, (layers, turn) = job
-            window, own = (
-                rotate(np.concatenate(parts, axis=1), turn),
-                None if scales is None else partial(scales_in, index),
-            )
-            layers = [
-                pursue(self.union, *each, rule, thorough, own) for each in zip(window, layers, strict=True)
-            ]
-            window, start = rotate(window, -turn), index * self.union.span
-            # An odd piece is the last to change its seams.
-            lead = reach * (index % 2)
-            error = self._error_in(window[:, reach - lead : window.shape[1] - reach + lead], start - lead)
-            return (
-                [part.copy() for part in np.split(window, [reach, -reach], axis=1)],
-                _State(layers, turn),
-                error,
-            )
-
-        # With enough pieces the first odd ones lie far from the last even ones, and need not wait for them.
+        pieces = len(self._states)
         turns = [[*range(0, pieces, 2)], [*range(1, pieces, 2)]]
+        # With enough pieces the first odd ones lie far from the last even ones, and need not wait for them.
         if pieces > 2 * thread_count(self._threads) + 6:
             turns = [turns[0] + turns[1]]
+        work = partial(self._refine_piece, rule, thorough, seconds)
         self.error, self.count = 0.0, 0
         for indices in turns:
-            results = ordered_map(work, map(load, indices), self._threads if len(indices) > 1 else 1)
-            for index, (parts, state, error) in zip(indices, results, strict=True):
-                self._seams[index], self._bodies[index], self._seams[index + 1] = parts
-                self._states[index] = state
+            for error, count in ordered_map(work, indices, self._threads if len(indices) > 1 else 1):
                 self.error += error
-                self.count += sum(len(layer.values) for channel in state.layers for layer in channel)
+                self.count += count
 
-    def _error_in(self, residual: np.ndarray, start: int) -> float:
+    def _refine_piece(
+        self, rule: Rule, thorough: bool, seconds: Seconds | None, index: int
+    ) -> tuple[float, int]:
+        """Gives the error in the samples that no later piece will change, and the count of atoms."""
+        reach, (layers, turn) = self.union.reach, self._states[index]
+        window = rotate(self._window(index), turn)
+        focus = partial(self._focus, seconds, index) if seconds else None
+        layers = [
+            pursue(self.union, *each, rule, thorough, focus) for each in zip(window, layers, strict=True)
+        ]
+        window = rotate(window, -turn)
+        parts = [np.ascontiguousarray(part) for part in np.split(window, [reach, -reach], axis=1)]
+        self._seams[index], self._bodies[index], self._seams[index + 1] = parts
+        self._states[index] = _State(layers, turn)
+        # An odd piece is the last to change its seams.
+        lead = reach * (index % 2)
+        settled = window[:, reach - lead : window.shape[1] - reach + lead]
+        error = energy(self._heard(settled, index * self.union.span - lead))
+        return error, sum(len(layer.values) for channel in layers for layer in channel)
+
+    def _window(self, index: int) -> np.ndarray:
+        return np.concatenate([self._seams[index], self._bodies[index], self._seams[index + 1]], axis=1)
+
+    def _heard(self, residual: np.ndarray, start: int) -> np.ndarray:
         """What atoms spill past the recording's ends is never heard, and no basis there could undo it all."""
-        return energy(residual[:, : max(0, self.length - start)])
+        return residual[:, : max(0, self.length - start)]
+
+    def _focus(self, seconds: Seconds, index: int, hop: int, frames: int) -> Focus:
+        """A frame that lies in two seconds has the higher threshold."""
+        starts = index * self.union.span + (np.arange(frames) - 1) * hop
+        touched = np.array([starts, starts + 2 * hop - 1]) // self._rate
+        return Focus(*(each.take(touched, mode="clip").max(axis=0) for each in seconds))
+
+    def errors_by_second(self) -> np.ndarray:
+        """A last part of under half a second joins the second before it."""
+        rate, span = self._rate, self.union.span
+        count = max(1, -(-(self.length - rate // 2) // rate))
+
+        def in_piece(index: int) -> tuple[np.ndarray, np.ndarray]:
+            start = index * span
+            residual = self._heard(self._window(index)[:, self.union.reach :], start)
+            cuts = np.unique([0, *range(-start % rate, residual.shape[1], rate)])
+            errors = [energy(part) for part in np.split(residual, cuts[1:], axis=1)]
+            return np.minimum((start + cuts) // rate, count - 1), np.array(errors)
+
+        errors = np.zeros(count)
+        for seconds, own in ordered_map(in_piece, range(len(self)), self._threads):
+            np.add.at(errors, seconds, own)
+        return errors
 
     def pieces(self) -> Iterator[Piece]:
         for layers, turn in self._states:

@@ -15,8 +15,7 @@ from sparsekit.models.code import Code
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.models.packing import pack, quantise
 from sparsekit.models.shelf import Shelf
-from sparsekit.tasks.codec.decode import Fidelity
-from sparsekit.tasks.codec.decomposition import Decomposition
+from sparsekit.tasks.codec.decomposition import Decomposition, Seconds
 from sparsekit.tasks.codec.mdct_pursuit import Rule, garrote, hard
 from sparsekit.transforms.blocks import Recording
 
@@ -66,10 +65,11 @@ def encode_to_snr(
     state = pursuit.state
     if state.energy:
         goal = share * state.energy
+        energies = state.errors_by_second() if snr is None else None
         pursuit.descend(lambda: _change(state.error, goal, ERROR_POWER))
         pursuit.settle(hard, lambda: _change(state.error, goal, ERROR_POWER), safe=-1)
-        if snr is None:
-            pursuit.keep_quiet_seconds(goal, threads)
+        if energies is not None:
+            pursuit.keep_quiet_seconds(energies, goal)
     return pursuit.code(step=0.0)
 
 
@@ -156,25 +156,23 @@ class _Pursuit:
             push = min(2 * push, 0.5)
         self._report(1.0)
 
-    def keep_quiet_seconds(self, goal: float, threads: int | None) -> None:
+    def keep_quiet_seconds(self, energies: np.ndarray, goal: float) -> None:
         """Lower the threshold in each second that sounds and has too low an SNR. The whole keeps `goal`."""
-        scales = np.ones(1, np.float32)
+        state, scales = self.state, np.ones(1, np.float32)
+        # A little under, for the rounding in the decoding.
+        allowed, sounds = 0.999 * energies * 10 ** (-_SECOND_SNR / 10), energies > _QUIETEST * energies.max()
+        # Where nothing has been taken yet, the threshold may be any distance above the sound.
+        reachable = _FIRST_DEVIATIONS * np.sqrt(energies / self._recording.rate / self._recording.channels)
         for _ in range(_MOST_QUIET_ROUNDS):
-            fidelity = Fidelity(self._recording, self.code(step=0.0), threads).measure()
-            energies, errors = np.array(fidelity.energies), np.array(fidelity.errors)
-            allowed = energies * 10 ** (-_SECOND_SNR / 10)
-            is_short = (errors > allowed) & (energies > _QUIETEST * energies.max())
-            if not is_short.any() and fidelity.error <= goal:
+            errors = state.errors_by_second()
+            is_short, is_whole_short = (errors > allowed) & sounds, state.error > goal
+            if not is_short.any() and not is_whole_short:
                 return
-            # Where nothing has been taken yet, the threshold may be any distance above the sound.
-            reachable = _FIRST_DEVIATIONS * np.sqrt(
-                energies / self._recording.rate / self._recording.channels
-            )
             falls = 0.92 * np.maximum(allowed / (errors + 1e-300), 0.3) ** (1 / ERROR_POWER)
             lowered = np.minimum(scales * falls, reachable / self.threshold)
             scales = np.where(is_short, lowered, scales).astype(np.float32)
-            self.threshold *= 0.98 if fidelity.error > goal else 1
-            self.state.refine(hard(self.threshold), True, scales)
+            self.threshold *= 0.98 if is_whole_short else 1
+            state.refine(hard(self.threshold), seconds=Seconds(scales, is_short | is_whole_short))
 
     def code(self, step: float) -> Code:
         state, recording = self.state, self._recording

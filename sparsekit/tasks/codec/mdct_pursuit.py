@@ -13,8 +13,12 @@ import numpy as np
 from sparsekit.models.layouts import MdctUnion
 from sparsekit.transforms.mdct import add_atoms, among, analyse
 
-# For a hop and a number of frames, the share of the threshold that holds in each. Only for a `hard` rule.
-Scales = Callable[[int, int], np.ndarray]
+
+class Focus(NamedTuple):
+    """For each frame of one basis. It suits only a `hard` rule."""
+
+    scales: np.ndarray  # its share of the threshold
+    is_due: np.ndarray  # the other frames keep their atoms as they are
 
 
 class Rule(NamedTuple):
@@ -57,29 +61,39 @@ def pursue(
     layers: list[Layer],
     rule: Rule,
     thorough: bool = False,
-    scales: Scales | None = None,
+    focus: Callable[[int, int], Focus] | None = None,
 ) -> list[Layer]:
     """One round over one channel's window, whose residual is changed in place.
 
     It costs two FFTs for each frame that has atoms. Unless `thorough`, a frame without any is passed over
-    until the threshold falls to what it last offered. `scales` lower the threshold in some frames.
+    until the threshold falls to what it last offered. `focus` takes a hop and a number of frames.
     """
-    return [
-        _visit(
-            union.rows(residual, hop),
-            layer,
-            rule,
-            thorough,
-            scales(hop, len(layer.peaks)) if scales else None,
-        )
-        for hop, layer in zip(union.hops, layers, strict=True)
-    ]
+    visited = []
+    for hop, layer in zip(union.hops, layers, strict=True):
+        rows = union.rows(residual, hop)
+        if focus:
+            visited.append(_visit_some(rows, layer, rule, focus(hop, len(layer.peaks))))
+        else:
+            due = (layer.peaks > rule.threshold / rule.stride) | thorough
+            due[layer.positions // hop] = True
+            visited.append(_visit(rows, layer, rule, due))
+    return visited
 
 
-def _visit(rows: np.ndarray, layer: Layer, rule: Rule, thorough: bool, scales: np.ndarray | None) -> Layer:
+def _visit_some(rows: np.ndarray, layer: Layer, rule: Rule, focus: Focus) -> Layer:
+    moves = focus.is_due[layer.positions // rows.shape[1]]
+    before = Layer(layer.positions[moves], layer.values[moves], layer.peaks)
+    after = _visit(rows, before, rule, focus.is_due, focus.scales)
+    positions = np.concatenate([layer.positions[~moves], after.positions])
+    order = np.argsort(positions, kind="stable")
+    return Layer(positions[order], np.concatenate([layer.values[~moves], after.values])[order], layer.peaks)
+
+
+def _visit(
+    rows: np.ndarray, layer: Layer, rule: Rule, due: np.ndarray, scales: np.ndarray | None = None
+) -> Layer:
+    """The `due` frames include all that have atoms."""
     hop, bar = rows.shape[1], rule.threshold / rule.stride
-    due = (layer.peaks > bar) | thorough
-    due[layer.positions // hop] = True
     frames = np.flatnonzero(due)
     if not len(frames):
         return layer
