@@ -18,10 +18,11 @@ _HIGHEST_HZ = 8000  # echoes above this die quickly, and are left to the deep co
 _DELAY = 7
 _TAPS, _FEWEST_TAPS = 36, 6  # shared among the channels, and for each
 _FRAMES_PER_TAP = 5  # the least from which a weight can be learned
+_PLENTY_PER_TAP = 60
 _ROUNDS = 2
 _FLOOR = 1e-3  # of a bin's mean power, under which no frame counts for more
 _RIDGE = 1e-3
-_BINS_AT_ONCE = 8
+_BINS_AT_ONCE = 2
 
 
 def late_echoes(signals: np.ndarray, rate: int, model: DeepCoder) -> np.ndarray:
@@ -56,18 +57,27 @@ def late_echoes(signals: np.ndarray, rate: int, model: DeepCoder) -> np.ndarray:
 
 def _predicted(heard: np.ndarray, dry_gains: np.ndarray, taps: int) -> np.ndarray:
     """The part of (bins, frames, channels) that earlier frames predict."""
-    bins, frames, _ = heard.shape
-    padded = np.pad(heard, ((0, 0), (_DELAY + taps - 1, 0), (0, 0)))
-    past = np.ascontiguousarray(sliding_window_view(padded, taps, axis=1)[:, :frames]).reshape(
-        bins, frames, -1
-    )
-    adjoint, predicted = past.conj().mT, np.zeros_like(heard)
+    bins, frames, channels = heard.shape
+    padded = np.pad(heard, ((0, 0), (_DELAY + taps - 1, 0), (0, 0))).reshape(bins, -1)
+    past = sliding_window_view(padded, taps * channels, axis=1)[:, ::channels][:, :frames]
+    # Neighbouring frames overlap by three quarters, so where there are plenty, half of them teach as much.
+    some = np.s_[:, :: 1 if frames < _PLENTY_PER_TAP * taps * channels else 2]
+    rows = np.concatenate([past[some], heard[some]], axis=2)
+    earlier, now, size = rows[..., :-channels], rows[..., -channels:], taps * channels
     floor = _FLOOR * np.mean(np.abs(heard) ** 2, axis=(1, 2))[:, None] + np.float32(1e-20)
-    for _ in range(_ROUNDS):
-        power = np.mean(np.abs(heard - predicted) ** 2, axis=2) * dry_gains
-        weighted = adjoint * (floor / (power + floor))[:, None]
-        products = (weighted @ past).astype(complex)
-        ridge = _RIDGE * np.einsum("bii->b", products).real / past.shape[2] + 1e-30
-        products += ridge[:, None, None] * np.eye(past.shape[2])
-        predicted = past @ np.linalg.solve(products, weighted @ heard).astype(np.complex64)
-    return predicted
+    weights = np.zeros((bins, size, channels), np.complex64)
+    for number in range(_ROUNDS):
+        rest = now - earlier @ weights if number else now
+        power = np.mean(np.abs(rest) ** 2, axis=2) * dry_gains[some]
+        products = _products(rows, floor / (power + floor))
+        own, wanted = products[:, :size, :size], products[:, :size, size:]
+        ridge = _RIDGE * np.einsum("bii->b", own).real / size + 1e-30
+        weights = np.linalg.solve(own + ridge[:, None, None] * np.eye(size), wanted).astype(np.complex64)
+    return np.ascontiguousarray(past) @ weights
+
+
+def _products(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`rows.conj().mT @ (counts * rows)`. BLAS takes half the time for a real matrix's product with itself."""
+    parts = rows.view(np.float32) * np.sqrt(counts, dtype=np.float32)[..., None]
+    pairs = (parts.mT @ parts).astype(float).view(complex)
+    return pairs[:, ::2] - 1j * pairs[:, 1::2]
