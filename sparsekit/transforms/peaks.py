@@ -1,9 +1,10 @@
 """The peaks that lie between samples, and a limiter that holds them down."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsekit.transforms.blocks import map_blocks
 from sparsekit.transforms.tracking import running, running_mean
@@ -17,14 +18,23 @@ _BETWEEN = np.sinc(_LAGS) * np.cos(np.pi * _LAGS / _TAPS)
 _RAMP_CELLS = 8
 
 
+@cache
+def _filters(dtype: np.dtype) -> np.ndarray:
+    """Each filter as a matrix, whose columns are its taps at every shift."""
+    shifted = [np.pad(_BETWEEN, ((0, 0), (shift, _TAPS - 1 - shift))) for shift in range(_TAPS)]
+    return np.stack(shifted, axis=2).astype(dtype)
+
+
 def true_peaks(samples: np.ndarray) -> np.ndarray:
     """For each of (samples, channels), the most that any channel reaches before the next sample."""
     peaks = np.zeros(len(samples), samples.dtype)
     for channel in samples.T:
         np.maximum(peaks, np.abs(channel), out=peaks)
-        padded = np.pad(channel, (_TAPS // 2 - 1, _TAPS // 2))
-        for taps in _BETWEEN.astype(channel.dtype) if len(channel) else ():
-            np.maximum(peaks, np.abs(np.correlate(padded, taps)), out=peaks)
+        # One row for every _TAPS samples, with all that they depend on, makes the filtering one product.
+        padded = np.pad(channel, (_TAPS // 2 - 1, 2 * _TAPS))
+        rows = sliding_window_view(padded, 2 * _TAPS - 1)[: len(channel) : _TAPS].copy()
+        for matrix in _filters(channel.dtype):
+            np.maximum(peaks, np.abs(rows @ matrix).ravel()[: len(peaks)], out=peaks)
     return peaks
 
 

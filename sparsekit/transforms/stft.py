@@ -9,6 +9,8 @@ from sparsekit.transforms.framing import frame, overlap_add, sine_window
 
 _SAMPLES_AT_ONCE = 1 << 16  # so that windowed frames stay in the cache
 
+_window = lru_cache(32)(sine_window)
+
 
 @dataclass(frozen=True)
 class Stft:
@@ -33,7 +35,7 @@ class Stft:
 
     def forward(self, signals: np.ndarray) -> np.ndarray:
         """(..., samples) to (..., frames, bins), in the same precision. Unit white noise has power 1/2."""
-        frames, window = frame(signals, self.size, self.hop), sine_window(self.size, signals.dtype)
+        frames, window = frame(signals, self.size, self.hop), _window(self.size, signals.dtype)
         spectrogram = np.empty((*frames.shape[:-1], self.bins), np.result_type(signals, np.complex64))
         count = max(_SAMPLES_AT_ONCE // self.size, 8)
         for first in range(0, frames.shape[-2], count):
@@ -45,5 +47,5 @@ class Stft:
     def inverse(self, spectrogram: np.ndarray, length: int) -> np.ndarray:
         """(..., frames, bins) to (..., length)."""
         frames = np.fft.irfft(spectrogram, self.size, norm="ortho")
-        frames *= sine_window(self.size, frames.dtype) * (2 * self.hop / self.size)
+        frames *= _window(self.size, frames.dtype) * (2 * self.hop / self.size)
         return overlap_add(frames, self.hop, length)

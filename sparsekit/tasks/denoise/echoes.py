@@ -77,7 +77,7 @@ def _predicted(heard: np.ndarray, dry_gains: np.ndarray, taps: int) -> np.ndarra
 
 
 def _products(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`rows.conj().mT @ (counts * rows)`. BLAS takes half the time for a real matrix's product with itself."""
+    """`rows.conj().mT @ (counts * rows)`. BLAS halves the work for a real matrix times itself."""
     parts = rows.view(np.float32) * np.sqrt(counts, dtype=np.float32)[..., None]
     pairs = (parts.mT @ parts).astype(float).view(complex)
     return pairs[:, ::2] - 1j * pairs[:, 1::2]

@@ -12,6 +12,7 @@ import numpy as np
 
 from sparsekit.transforms.smoothing import smoothed
 from sparsekit.transforms.stft import Stft
+from sparsekit.transforms.tracking import running
 
 _GOLDEN_RATIO = 0.618  # its multiples spread most evenly over a hop
 _AVERAGED_SHARE = 0.1  # of the rounds, the last, whose results are averaged
@@ -41,6 +42,12 @@ def inpaint(
     The signal is float32 and near 1 in size.
     """
     transforms, thresholds, momentum, over_time, over_frequency, tilt = schedule
+    # Samples count only within a frame of a missing one, or in the frames that such a frame is smoothed with.
+    is_missing = np.zeros(len(signal), bool)
+    is_missing[missing] = True
+    reach = max(stft.size + len(over_time) * stft.hop for stft in transforms)
+    counts = running(np.logical_or, is_missing, reach)
+    signal, missing = signal[counts], np.flatnonzero(is_missing[counts])
     frequencies = (np.fft.rfftfreq(stft.size, 1 / rate).astype(np.float32) for stft in transforms)
     tilts = [(1 + (each / _TILT_CORNER_HZ) ** 2) ** tilt for each in frequencies]
     lead, averaged = max(stft.hop for stft in transforms), int(_AVERAGED_SHARE * len(thresholds)) + 1
