@@ -48,7 +48,7 @@ class ConvolutiveCode:
 
     def __init__(self, frames: np.ndarray, atoms: np.ndarray, penalty: float = PENALTY) -> None:
         self.frames, self.context, self._penalty = frames, atoms.shape[1], penalty
-        self._steps = 0
+        self._steps, self._wide_steps = 0, _WIDE_STEPS
         # Arrays are (runs, ...), with one run of all the frames until `_narrow` cuts it up.
         self._chosen = np.arange(len(atoms))[None]
         self.use(atoms)
@@ -69,7 +69,7 @@ class ConvolutiveCode:
 
         Without `hurry` the update is the plain one, which stays stable while the atoms change too.
         """
-        if hurry and self._steps == _WIDE_STEPS and len(self._rows) > _KEPT_ATOMS:
+        if hurry and self._steps == self._wide_steps and len(self._rows) > _KEPT_ATOMS:
             self._narrow()
         self._steps += 1
 
@@ -91,7 +91,9 @@ class ConvolutiveCode:
         np.maximum(self._weights, TINY, out=self._weights)
         return ratio
 
-    def solve(self, steps: int = 20) -> "ConvolutiveCode":
+    def solve(self, steps: int = 20, wide_steps: int = _WIDE_STEPS) -> "ConvolutiveCode":
+        """Every atom takes part in the first `wide_steps`."""
+        self._wide_steps = wide_steps
         for _ in range(steps):
             self.step()
         return self

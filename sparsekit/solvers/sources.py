@@ -65,9 +65,11 @@ class Sources:
         padded = [np.pad(atoms, ((0, 0), (context, context), (0, 0))) for atoms in self.atoms]
         return [atoms[:, atoms.shape[1] // 2 - context // 2 :][:, :context] for atoms in padded]
 
-    def explain(self, frames: np.ndarray) -> np.ndarray:
+    def explain(self, frames: np.ndarray, steps: int = _STEPS) -> np.ndarray:
         """The (sources, frames, bands) magnitudes that add up to about the frames."""
-        return np.stack(self._models(ConvolutiveCode(frames, self._joined).solve(_STEPS)))
+        return np.stack(
+            self._models(ConvolutiveCode(frames, self._joined).solve(steps, wide_steps=steps // 4))
+        )
 
     def explain_with_background(
         self, frames: np.ndarray, examples: np.ndarray | None = None, kind: Background = NOISE

@@ -35,6 +35,7 @@ _SAMPLE_PIECES = 20
 # Channels are copies of one if all else in them has less than this share of the power.
 _LEAST_DIVERSITY = 1e-5
 _VOTES_WEIGHT, _MODEL_WEIGHT = 0.7, 0.45
+_STEPS_BESIDE_VOTES = 12  # the usual 20 take nearly twice as long, and gain under 0.1 dB
 
 
 class Parts(NamedTuple):
@@ -167,7 +168,8 @@ def _contrast_of(bands: Bands, shape: tuple[int, int], *exemplars: bytes) -> Con
 
 def _joint_shares(sources: Sources, contrast: Contrast, frames: np.ndarray) -> np.ndarray:
     """The votes that tell the sources apart, and what each one's exemplars can explain, err differently."""
-    odds = contrast.shares(frames) ** _VOTES_WEIGHT * (sources.explain(frames) + TINY) ** _MODEL_WEIGHT
+    explained = sources.explain(frames, _STEPS_BESIDE_VOTES)
+    odds = contrast.shares(frames) ** _VOTES_WEIGHT * (explained + TINY) ** _MODEL_WEIGHT
     return odds / odds.sum(axis=0)
 
 
