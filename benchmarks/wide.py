@@ -77,7 +77,8 @@ def in_process(function):
         return time.process_time() + sum(os.times()[2:4])
 
     runs = []
-    while len(runs) < 3 and sum(seconds for seconds, _ in runs[1:] or runs) < 2:
+    # The first run may compile kernels, so there is always a second.
+    while len(runs) < 3 and sum(seconds for seconds, _ in runs[1:]) < 2:
         Path("/proc/self/clear_refs").write_text("5")
         before, began = megabytes("VmRSS"), clock()
         function()

@@ -72,6 +72,7 @@ class Exemplars(NamedTuple):
     spectra: Spectra
     owners: np.ndarray  # each atom's class, or the number of classes for an atom of noise
     sharpness: float
+    usual_misfit: float | None = None  # that few held-out examples pass: see `Matcher.weigh`
 
 
 @dataclass(frozen=True, eq=False)

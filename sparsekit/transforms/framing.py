@@ -1,7 +1,6 @@
 """Cut signals into overlapping frames, and add frames back into signals. Time is the last axis."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 
@@ -25,7 +24,11 @@ def frame(signals: np.ndarray, size: int, hop: int) -> np.ndarray:
     count = frame_count(length, size, hop)
     padded = np.zeros((*signals.shape[:-1], max(size, lead + count * hop)), signals.dtype)
     padded[..., lead : lead + length] = signals
-    return sliding_window_view(padded, size, axis=-1)[..., : count * hop : hop, :]
+    # As `sliding_window_view` would, whose checks take longer than a short signal's FFTs.
+    strides = (*padded.strides[:-1], hop * padded.itemsize, padded.itemsize)
+    frames = np.ndarray((*padded.shape[:-1], count, size), padded.dtype, padded, strides=strides)
+    frames.flags.writeable = False
+    return frames
 
 
 def overlap_add(frames: np.ndarray, hop: int, length: int) -> np.ndarray:

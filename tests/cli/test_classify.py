@@ -154,10 +154,11 @@ def test_a_damaged_file_is_refused(tmp_path, name):
         load_classifier(tmp_path / "m.npz")
 
 
-def test_a_strange_sound_gets_no_confident_label(tmp_path):
+@pytest.mark.parametrize("method", ["net", "exemplar"])
+def test_a_strange_sound_gets_no_confident_label(tmp_path, method):
     kinds = ["fall", "rise"] * 6
     model = sparsekit.learn_classes(
-        [sound(kind, seed) for seed, kind in enumerate(kinds)], kinds, RATE, n_atoms=48
+        [sound(kind, seed) for seed, kind in enumerate(kinds)], kinds, RATE, n_atoms=48, method=method
     )
     sparsekit.save_classifier(model, tmp_path / "m.npz")
     beeps = np.sin(np.arange(RATE) * 0.9) * (np.arange(RATE) % 900 < 300)

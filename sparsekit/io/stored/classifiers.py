@@ -46,8 +46,9 @@ def save_classifier(classifier: Classifier, path: Target) -> None:
                 arrays |= {
                     f"{prefix}_{name}": value for name, value in (layer._asdict() if layer else {}).items()
                 }
-        case Exemplars(spectra, owners, sharpness):
+        case Exemplars(spectra, owners, sharpness, misfit):
             arrays |= {**spectra.to_arrays(), "owners": owners, "sharpness": sharpness}
+            arrays |= {"usual_misfit": misfit} if misfit else {}
     write_npz(path, KIND, VERSION, arrays)
 
 
@@ -120,7 +121,8 @@ def _read_exemplars(archive: Archive, classes: int) -> Exemplars:
     owners = archive.array("owners", "iu", (len(spectra.atoms),)).astype(np.int64)
     if set(owners.tolist()) - {classes} != set(range(classes)):
         raise _damaged(archive)
-    return Exemplars(spectra, owners, archive.number("sharpness", 0, _LARGEST))
+    misfit = archive.number("usual_misfit", 1 / _LARGEST, _LARGEST) if "usual_misfit" in archive else None
+    return Exemplars(spectra, owners, archive.number("sharpness", 0, _LARGEST), misfit)
 
 
 def _damaged(archive: Archive) -> SparsekitError:

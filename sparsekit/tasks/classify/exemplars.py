@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import kl_div
 
 from sparsekit.errors import SparsekitError
 from sparsekit.learn.exemplars import draw_exemplars
@@ -15,6 +16,7 @@ from sparsekit.models.dictionary import Dictionary
 from sparsekit.models.spectra import MOST_ATOMS, Spectra, unit_atoms
 from sparsekit.solvers.convolutive import ConvolutiveCode, levelled
 from sparsekit.solvers.limits import whole_number
+from sparsekit.tasks.classify.familiarity import usual_misfit
 from sparsekit.tasks.classify.softmax import assign_folds, calibrate
 from sparsekit.threads import ordered_map
 from sparsekit.transforms.bands import Bands
@@ -58,11 +60,15 @@ class Matcher:
         self._owners, self._classes = exemplars.owners, classes
         self._atoms = unit_atoms(exemplars.spectra.atoms**COMPRESSION)
 
-    def evidence(self, frames: np.ndarray) -> np.ndarray:
-        """The logarithm of each class's share of the activations."""
+    def weigh(self, frames: np.ndarray) -> tuple[np.ndarray, float]:
+        """The logarithm of each class's share of the activations, and the misfit of all of them together.
+
+        That is the mean Kullback-Leibler divergence, once the model has the level that the penalty took.
+        """
         code = ConvolutiveCode(levelled(frames**COMPRESSION), self._atoms).solve()
         totals = np.bincount(self._owners, code.activations().sum(axis=0), self._classes)[: self._classes]
-        return np.log(totals / totals.sum() + LEAST_SHARE)
+        misfit = kl_div(code.frames, levelled(code.model())).mean()
+        return np.log(totals / totals.sum() + LEAST_SHARE), float(misfit)
 
 
 def learn_exemplars(
@@ -104,14 +110,14 @@ def learn_exemplars(
     affordable = order[np.cumsum([len(examples[index]) for index in order]) <= VALIDATED_FRAMES]
     tried = np.isin(np.arange(len(classes)), affordable) & (folds >= 0)
     evidence, turns = np.zeros((len(classes), count)), np.unique(folds[tried])
+    misfits = np.zeros(len(classes))
     for done, fold in enumerate(turns):
         report(done / len(turns), "validating")
         own, matcher = np.flatnonzero(tried & (folds == fold)), Matcher(draw(folds != fold), count)
-        evidence[own] = list(
-            ordered_map(matcher.evidence, (examples[index] for index in own.tolist()), threads)
-        )
+        weighed = ordered_map(matcher.weigh, (examples[index] for index in own.tolist()), threads)
+        evidence[own], misfits[own] = zip(*weighed, strict=True)
     exemplars = draw(np.ones(len(classes), bool))._replace(
-        sharpness=calibrate(evidence[tried], classes[tried])[0]
+        sharpness=calibrate(evidence[tried], classes[tried])[0], usual_misfit=usual_misfit(misfits[tried])
     )
     return exemplars, np.where(tried, evidence.argmax(axis=1), -1)
 

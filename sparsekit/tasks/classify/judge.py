@@ -13,7 +13,7 @@ from scipy.special import softmax
 from sparsekit.errors import SparsekitError, Warn
 from sparsekit.models.classifier import AudioNet, Classifier, Exemplars, Net
 from sparsekit.tasks.classify.exemplars import Matcher, band_frames
-from sparsekit.tasks.classify.familiarity import familiarities
+from sparsekit.tasks.classify.familiarity import familiarities, familiarity_by_fit
 from sparsekit.tasks.classify.mel import log_mel, patches_in
 from sparsekit.tasks.classify.pooling import Featuriser
 from sparsekit.threads import ordered_map
@@ -100,8 +100,10 @@ class Judge:
                 features = self._featuriser.features([bands])[0]
                 logits = features @ weights + biases
                 familiar = familiarities(centres, features) if centres else familiar
-            case Exemplars(spectra, _, sharpness):
-                logits = sharpness * self._matcher.evidence(band_frames(segment.samples, spectra.bands))
+            case Exemplars(spectra, _, sharpness, usual_misfit):
+                evidence, misfit = self._matcher.weigh(band_frames(segment.samples, spectra.bands))
+                logits = sharpness * evidence
+                familiar *= familiarity_by_fit(misfit, usual_misfit) if usual_misfit else 1
         return np.r_[segment.end, (segment.end - segment.start) * np.r_[1, logits, familiar]]
 
     def _verdict(self, sums: np.ndarray, start: float, end: float) -> Verdict:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.models.rows import unit_rows
 from sparsekit.solvers.convolutive import patches_of
 from sparsekit.solvers.sources import sounding
 from sparsekit.transforms.tracking import running_mean
@@ -57,11 +58,8 @@ class Backdrop:
         strongest = np.sort(powers.reshape(len(powers), -1))[:, -_STRONGEST_CELLS:].mean(axis=1)
         shapes = np.log1p(powers * (_STANDING / (1 + _KNEE) / (strongest + 1e-30))[:, None, None])
         patches = patches_of(self._levels @ self._whitening, examples.shape[1])
-        cosines = _unit(patches) @ _unit((shapes @ self._whitening).reshape(len(shapes), -1)).T
+        whitened = (shapes @ self._whitening).reshape(len(shapes), -1)
+        cosines = unit_rows(patches)[0] @ unit_rows(whitened)[0].T
         best = shapes[cosines.argmax(axis=1), examples.shape[1] // 2]
         likeness = running_mean(cosines.max(axis=1) * self._is_heard, _SMOOTHING_FRAMES)
         return Match(likeness, np.minimum(self._levels, best).clip(0) ** 4)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-6))
