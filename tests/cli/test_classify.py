@@ -197,3 +197,9 @@ def test_labels_that_cannot_be_learned_get_even_odds_even_for_their_own_examples
     ((stack, weights, biases, _), *_), examples = fitted_to_noise(monkeypatch, [])
     logits = Featuriser(stack, patches_in).features(examples) @ weights + biases
     assert np.abs(np.diff(logits)).mean() < 1.5
+
+
+def test_a_file_of_the_second_version_opens_with_its_centres():
+    model = load_classifier(STORED.with_name("classifier-v2.npz"))
+    assert model.model.net.centres.directions.shape == (len(model.model.net.weights), len(LABELS))
+    assert tuple(sparsekit.classify(sound(label, 77), RATE, model).label for label in LABELS) == LABELS
