@@ -34,6 +34,9 @@ _BEATER_SECONDS = 0.0002  # what lasts longer rings
 _STRUCK, _RATTLE_BLOCKS, _RATTLE = 3.0, 30, 12.0
 # The sound after a drum's attack is this much more surprising than the sound before. After a tick it is not.
 _RINGING = 2.0
+# No attack stands this far over the sound that it starts, so those signs spare nothing that does: in its
+# block's treble, in its surprise, and in its edge.
+_OVER_ONSET, _OVER_RINGING, _OVER_THUMP = 4.0, 10.0, 20.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
 _SPREAD = 30.0
 # A variance spreads over one such part of a block. Sharper suits digital clicks, and blunter discs.
@@ -126,15 +129,17 @@ def _stands_out(surprise: np.ndarray, size: int, rank: float, sensitivity: float
         )
     )
     bars = np.maximum(usual * _THRESHOLD / sensitivity**0.5, np.maximum(before, after) * _RINGING)
-    return ((sizes > bars[:, None]) & (after < _RINGING * sensitivity * before)[:, None]).ravel()
+    rings = after >= _RINGING * sensitivity * before
+    return (sizes > np.maximum(bars, rings * _OVER_RINGING * after)[:, None]).ravel()
 
 
 def _is_onset(signal: np.ndarray, size: int, sensitivity: float) -> np.ndarray:
     """Whether the treble is far louder just after each sample than just before."""
     treble = np.mean(np.diff(signal, prepend=0).reshape(-1, size) ** 2, axis=1)
-    count, sides = len(treble), np.sort(sliding_window_view(np.pad(treble, 7, "edge"), 6))[:, 2]
-    rises = sides[9:][:count] > _ONSET**2 * sensitivity * sides[:count]
-    return rises.repeat(size)
+    sides = np.sort(sliding_window_view(np.pad(treble, 7, "edge"), 6))
+    before, after = sides[: len(treble)], sides[9:]
+    rises = after[:, 2] > _ONSET**2 * sensitivity * before[:, 2]
+    return (rises & (treble < _OVER_ONSET**2 * after[:, -1])).repeat(size)
 
 
 def _spare_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> None:
@@ -149,7 +154,8 @@ def _spare_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> 
         power = ticks[start:end].astype(float) ** 2
         if power.sum() ** 2 > max(_BEATER_SECONDS * rate, 4) * np.sum(power**2):
             block, edge = start // size, np.abs(np.diff(ticks[start:end])).max()
-            if thumps[block] or (rattles[block] and edge**2 < _RATTLE**2 * treble[block]):
+            most = _OVER_THUMP if thumps[block] else _RATTLE if rattles[block] else 0
+            if edge**2 < most**2 * treble[block]:
                 ticks[start:end] = 0
 
 
