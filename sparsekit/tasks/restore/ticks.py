@@ -39,8 +39,9 @@ _RINGING = 2.0
 _OVER_ONSET, _OVER_RINGING, _OVER_THUMP = 4.0, 10.0, 20.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
 _SPREAD = 30.0
-# A variance spreads over one such part of a block. Sharper suits digital clicks, and blunter discs.
-_SHARPNESS = 100
+# A variance spreads over one such part of a block. The sharp one suits digital clicks, which are few, and the
+# blunt one a disc's crackle.
+_SHARPNESS, _SHARP_PER_SECOND = (100, 50), (5, 10)
 
 
 def find_ticks(signal: np.ndarray, rate: int, sensitivity: float = 1) -> np.ndarray:
@@ -89,11 +90,10 @@ def _ticks(signal: np.ndarray, rate: int, top: float, sensitivity: float) -> np.
             ] = 0
             sizes[: 2 * size] = sizes[length:] = 0  # the recording's own ends are abrupt, and are no ticks
             is_tick = (sizes > 0) & _stands_out(surprise / np.sqrt(own), size, rank, sensitivity)
-            if (
-                not turn
-                and len(runs(is_tick.reshape(-1, size).any(axis=1))) * rate > _CRACKLE_PER_SECOND * length
-            ):
-                rank = _CRACKLE_RANK
+            if not turn:
+                per_second = len(runs(is_tick.reshape(-1, size).any(axis=1))) * rate / length
+                rank = _CRACKLE_RANK if per_second > _CRACKLE_PER_SECOND else _LONE_RANK
+                sharpness = float(np.interp(per_second, _SHARP_PER_SECOND, _SHARPNESS))
             sizes *= is_tick
             variances = np.maximum(
                 variances, _SPREAD * running_mean(sizes.astype(np.float32) ** 2, size // 16)
@@ -102,13 +102,8 @@ def _ticks(signal: np.ndarray, rate: int, top: float, sensitivity: float) -> np.
             break
         shift = turn % 2 * size // 2
         blocks = [each[shift : len(each) - shift].reshape(-1, size) for each in (ticks, variances, surprise)]
-        _solve(
-            blocks[0],
-            blocks[1],
-            blocks[2],
-            couplings,
-            (shift + size // 2 + size * np.arange(len(blocks[0]))) / stft.hop,
-        )
+        frames = (shift + size // 2 + size * np.arange(len(blocks[0]))) / stft.hop
+        _solve(blocks[0], blocks[1], blocks[2], couplings, frames, sharpness)
     _spare_drums(ticks, signal - ticks, size, rate)
     strong = running(np.logical_or, np.abs(ticks) > least.repeat(size), size // 4)
     return (ticks * strong)[size : size + length]
@@ -160,11 +155,16 @@ def _spare_drums(ticks: np.ndarray, sound: np.ndarray, size: int, rate: int) -> 
 
 
 def _solve(
-    ticks: np.ndarray, variances: np.ndarray, surprise: np.ndarray, couplings: np.ndarray, frames: np.ndarray
+    ticks: np.ndarray,
+    variances: np.ndarray,
+    surprise: np.ndarray,
+    couplings: np.ndarray,
+    frames: np.ndarray,
+    sharpness: float,
 ) -> None:
     """Renew, in place, the ticks and variances of each (block, sample). A block lies at one of `frames`."""
     lags = np.arange(ticks.shape[1])
-    spreading = np.exp(-np.abs(lags - lags[:, None]) * (_SHARPNESS / len(lags)))
+    spreading = np.exp(-np.abs(lags - lags[:, None]) * (sharpness / len(lags)))
     spreading /= spreading.sum(axis=1).max()
     active = np.flatnonzero(variances.any(axis=1))
     for some in np.split(active, range(256, len(active), 256)):
