@@ -1,5 +1,6 @@
 """One input's share of a batch, and all that a command's job needs to read and write it."""
 
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -124,6 +125,8 @@ def perform(job: Job, entry: Entry, advance: Callable[[float], None] = _ignore) 
         ):
             raise
         return entry.failure(explain(error))
+    finally:
+        gc.collect(0)  # `main` makes collections rare, and a file's garbage may hold arrays or a whole figure
 
 
 def save_figure(figure: "Figure", output: Output) -> None:
