@@ -36,7 +36,7 @@ _STRUCK, _RATTLE_BLOCKS, _RATTLE = 3.0, 30, 12.0
 _RINGING = 2.0
 # No attack stands this far over the sound that it starts, so those signs spare nothing that does: in its
 # block's treble, in its surprise, and in its edge.
-_OVER_ONSET, _OVER_RINGING, _OVER_THUMP = 4.0, 10.0, 20.0
+_OVER_ONSET, _OVER_RINGING, _OVER_THUMP = 4.0, 10.0, 40.0
 _LEAST_SHARE = 0.004  # of the sound's level, under which a tick is masked, or is rounding
 _SPREAD = 30.0
 # A variance spreads over one such part of a block. The sharp one suits digital clicks, which are few, and the
