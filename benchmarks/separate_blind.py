@@ -63,7 +63,7 @@ def show(name, split, scenes):
 
 
 voices = [voice[:LENGTH] for voice in talkers(Path(sys.argv[1]))]
-panned = [list(map(np.outer, trio, PANS)) for trio in combinations(voices, 3)]
+panned = [list(map(np.outer, trio, PANS, strict=True)) for trio in combinations(voices, 3)]
 show("panned", partial(ours, 3), panned)
 show("panned, binary masks told the directions", binary_masks, panned)
 rooms = [in_room(pair) for pair in combinations(voices, 2)]

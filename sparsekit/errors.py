@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 # A task passes each warning to one of these. A command adds it to the input's record, and Python issues it.
-Warn = Callable[[str], None]
+type Warn = Callable[[str], None]
 
 
 class SparsekitError(ValueError):

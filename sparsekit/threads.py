@@ -8,20 +8,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
-from typing import TypeVar
 
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from sparsekit.errors import SparsekitError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 def thread_count(threads: int | None) -> int:
     """`threads`, or the number of cores that this process may use."""
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if threads < 1:
         raise SparsekitError(f"threads must be 1 or more, not {threads}")
     return threads
@@ -70,7 +66,7 @@ def serial_blas() -> AbstractContextManager[None]:
     return _SERIAL_BLAS
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """`map` on threads. It reads only a little ahead, so that an endless input takes bounded memory.

@@ -22,7 +22,7 @@ def denoise(
     rate: int,
     *,
     model: DeepCoder | str | Path = "auto",
-    dictionary: "AnyDictionary | None" = None,
+    dictionary: "AnyDictionary | None" = None,  # noqa: UP037 (inspect.signature would look the name up)
     method: str | None = None,
     noise: ArrayLike | None = None,
     max_attenuation: float = DEFAULT_ATTENUATION,

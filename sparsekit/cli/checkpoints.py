@@ -27,11 +27,11 @@ def require_file(batch: Gathering) -> None:
 @contextmanager
 def fitted(
     batch: Gathering,
-    run: Callable[["Checkpoint | None"], Iterator["Checkpoint"]],
+    run: Callable[[Checkpoint | None], Iterator[Checkpoint]],
     steps: int,
     fingerprint: str,
-    design: "Design",
-) -> Iterator["Checkpoint"]:
+    design: Design,
+) -> Iterator[Checkpoint]:
     """Gives the end of the fit. The checkpoint is removed once the caller has saved that."""
     from sparsekit.io.stored.deep_coders import load_checkpoint, save_checkpoint
 

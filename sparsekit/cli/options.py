@@ -25,7 +25,7 @@ __all__ = [
     "side_output",
 ]
 
-Decorator = Callable[[Callable[..., Any]], Any]
+type Decorator = Callable[[Callable[..., Any]], Any]
 _MOST_JOBS = 1024
 
 

@@ -14,7 +14,7 @@ from sparsekit.models.deep_coder import CUES, Design, Grid, Link, link_name, thr
 
 _VALUES_AT_ONCE = 1 << 17
 
-Array = Any  # numpy's or torch's
+type Array = Any  # numpy's or torch's
 
 
 class Arithmetic(NamedTuple):

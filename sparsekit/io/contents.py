@@ -24,7 +24,7 @@ from sparsekit.tasks.classify import mel
 from sparsekit.transforms.blocks import energy, stretches
 from sparsekit.transforms.offset import without_offset
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 
 class Model(NamedTuple):

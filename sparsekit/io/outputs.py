@@ -13,7 +13,7 @@ from typing import IO, Literal, NamedTuple
 from sparsekit.errors import SparsekitError
 from sparsekit.io.places import STANDARD_STREAM, is_stream
 
-IfExists = Literal["refuse", "replace", "keep"]
+type IfExists = Literal["refuse", "replace", "keep"]
 
 
 class Output(NamedTuple):
@@ -23,7 +23,7 @@ class Output(NamedTuple):
     if_exists: IfExists = "replace"
 
 
-Target = Output | Path | str
+type Target = Output | Path | str
 
 
 def as_output(target: Target) -> Output:
@@ -134,7 +134,7 @@ def _claimed(folder: Path, held: ExitStack) -> bool:
         status = os.fstat(descriptor)
         # Its last owner may have removed it between our opening it and our lock.
         return os.path.samestat(status, folder.lstat()) and (is_new or status.st_uid == os.getuid())
-    except (BlockingIOError, FileNotFoundError):
+    except BlockingIOError, FileNotFoundError:
         return False
     except OSError:  # a file system without locks
         return is_new

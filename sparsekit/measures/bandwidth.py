@@ -18,7 +18,7 @@ def bandwidth(signal: np.ndarray, rate: int) -> float:
     power = (
         np.mean(np.abs(np.fft.rfft(frames[:-1] * np.blackman(stft.size))) ** 2, axis=0)
         if len(frames) > 1
-        else []
+        else np.empty(0)
     )
     if not np.any(power):
         return rate / 2

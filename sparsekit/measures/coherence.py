@@ -22,7 +22,7 @@ MOST_TOLERANCE = 0.1
 _MOST_DOUBLE_WORK = 1 << 34
 _UNIT_TOLERANCE = 1e-4
 
-Report = dict[str, Any]
+type Report = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -70,5 +70,5 @@ class _Meter:
         while True:
             try:
                 self._lufs = float(self._graph.pull().metadata.get("lavfi.r128.I", self._lufs))
-            except (BlockingIOError, EOFError):
+            except BlockingIOError, EOFError:
                 return

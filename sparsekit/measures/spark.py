@@ -30,7 +30,7 @@ def lower_from_coherence(cumulative: np.ndarray, tolerance: float) -> int:
     return 2 + int(np.count_nonzero(1 - cumulative > tolerance**2))
 
 
-def _exhaust(bounds: Bounds, threads: int | None) -> Generator[float, None, None]:
+def _exhaust(bounds: Bounds, threads: int | None) -> Generator[float]:
     from sparsekit.measures import spark_subsets
 
     def work(size: int) -> float:
@@ -60,7 +60,7 @@ def _exhaust(bounds: Bounds, threads: int | None) -> Generator[float, None, None
 def _tighten(bounds: Bounds, threads: int | None) -> None:
     """Searches take turns by work and not by time, so that a run that closes always has the same witness."""
 
-    def guesses(name: str, *arguments: str) -> Generator[float, None, None]:
+    def guesses(name: str, *arguments: str) -> Generator[float]:
         with bounds.clock.stopped():
             from sparsekit.measures import spark_guesses
         yield from getattr(spark_guesses, name)(bounds, *arguments)

@@ -18,7 +18,7 @@ from sparsekit.transforms.sampling import evenly_spaced
 MOST_FRAMES = 1000
 _PARTS = 50
 
-Overview = Callable[[], tuple[np.ndarray, np.ndarray]]
+type Overview = Callable[[], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class MdctUnion:
     span: int
 
     @classmethod
-    def suiting(cls, rate: int, channels: int, hops_at_44100: tuple[int, ...]) -> "MdctUnion":
+    def suiting(cls, rate: int, channels: int, hops_at_44100: tuple[int, ...]) -> MdctUnion:
         """Atoms that last about as long at `rate` as those given do at 44.1 kHz."""
         scale = 2.0 ** round(np.log2(rate / 44100))
         hops = sorted({max(4, int(hop * scale)) for hop in hops_at_44100}, reverse=True)
@@ -80,7 +80,7 @@ class FramedAtoms:
     span: int
 
     @classmethod
-    def suiting(cls, atoms: np.ndarray, channels: int) -> "FramedAtoms":
+    def suiting(cls, atoms: np.ndarray, channels: int) -> FramedAtoms:
         hop = cls(atoms, 0).hop
         frames = min(PIECE_SAMPLES // 4 // hop, _MOST_FRAME_SLOTS // len(atoms)) // channels
         return cls(atoms, max(2, frames) * hop)
@@ -140,7 +140,7 @@ class ShiftedAtoms:
     span: int
 
     @classmethod
-    def suiting(cls, atoms: np.ndarray, channels: int) -> "ShiftedAtoms":
+    def suiting(cls, atoms: np.ndarray, channels: int) -> ShiftedAtoms:
         reach = cls(atoms, 0).reach
         return cls(
             atoms,
@@ -196,4 +196,4 @@ def _peak_frequencies(atoms: np.ndarray) -> np.ndarray:
     return np.abs(np.fft.rfft(atoms, 2 * atoms.shape[1])).argmax(axis=1) / (2 * atoms.shape[1])
 
 
-Layout = MdctUnion | FramedAtoms | ShiftedAtoms
+type Layout = MdctUnion | FramedAtoms | ShiftedAtoms

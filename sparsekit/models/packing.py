@@ -23,7 +23,7 @@ _EVIDENCE = 16
 _CHUNK_BITS = 16  # the most that the coder takes in one uniform symbol
 
 # Given a model, its parameters, and the symbols if they are known: writes or reads them, and gives them back.
-Exchange = Callable[[object, np.ndarray, np.ndarray], np.ndarray]
+type Exchange = Callable[[object, np.ndarray, np.ndarray], np.ndarray]
 
 
 def _library() -> Any:
@@ -31,7 +31,8 @@ def _library() -> Any:
         import constriction
     except ImportError:
         raise SparsekitError(
-            "codes at a bitrate need the package constriction, which has no build for this machine: use --snr"
+            "codes at a bitrate need the package constriction, which has builds up to Python 3.14, "
+            "and none for Linux on Arm: use --snr, or a Python that has one"
         ) from None
     return constriction.stream
 

@@ -5,14 +5,11 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 _BYTES_IN_MEMORY = 12 << 20
 
 
-class Shelf(Generic[Item]):
+class Shelf[Item]:
     """Gives back copies of its items. Threads may share it."""
 
     def __init__(self, items: Iterable[Item] = ()) -> None:

@@ -61,7 +61,7 @@ class Spectra:
         return {"spectra": self.atoms} | {f"spectra_{name}": np.array(settings[name]) for name in _SETTINGS}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Spectra":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Spectra:
         """The inverse of `to_arrays`, for arrays that hold "spectra". Other names are ignored."""
         settings = {}
         for name, kinds in _SETTINGS.items():

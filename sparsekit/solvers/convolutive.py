@@ -91,7 +91,7 @@ class ConvolutiveCode:
         np.maximum(self._weights, TINY, out=self._weights)
         return ratio
 
-    def solve(self, steps: int = 20, wide_steps: int = _WIDE_STEPS) -> "ConvolutiveCode":
+    def solve(self, steps: int = 20, wide_steps: int = _WIDE_STEPS) -> ConvolutiveCode:
         """Every atom takes part in the first `wide_steps`."""
         self._wide_steps = wide_steps
         for _ in range(steps):

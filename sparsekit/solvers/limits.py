@@ -21,14 +21,14 @@ class Limits(NamedTuple):
     penalties: np.ndarray
 
     @classmethod
-    def of(cls, stop: Stop, count: int) -> "Limits":
+    def of(cls, stop: Stop, count: int) -> Limits:
         sparsity = whole_number(UNLIMITED if stop.sparsity is None else stop.sparsity, "sparsity")
         return cls(
             min(sparsity, UNLIMITED),
             *(_per_signal(getattr(stop, rule), rule, count) for rule in Stop._fields[1:]),
         )
 
-    def for_signals(self, which: slice | np.ndarray) -> "Limits":
+    def for_signals(self, which: slice | np.ndarray) -> Limits:
         return Limits(self.sparsity, self.errors[which], self.gains[which], self.penalties[which])
 
 

@@ -17,7 +17,7 @@ from sparsekit.solvers.limits import Limits
 from sparsekit.solvers.operators import analysed, known_norms, synthesised
 from sparsekit.solvers.table import GROUPS, NONNEGATIVE
 
-Attempt = Callable[[np.ndarray, Limits], csr_array]
+type Attempt = Callable[[np.ndarray, Limits], csr_array]
 
 # A residual may be longer than the signal, or than `max_error`, by this share, which is under 0.001 dB.
 ERROR_TOLERANCE = 1e-4

@@ -43,7 +43,7 @@ class Sources:
     atoms: Sequence[np.ndarray]
 
     @classmethod
-    def at_rate(cls, dictionaries: Sequence[Spectra], rate: int) -> "Sources":
+    def at_rate(cls, dictionaries: Sequence[Spectra], rate: int) -> Sources:
         total = sum(len(spectra.atoms) for spectra in dictionaries)
         if len(dictionaries) > MOST_SOURCES or total > MOST_JOINT_ATOMS:
             raise SparsekitError(

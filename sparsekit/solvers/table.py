@@ -12,9 +12,9 @@ class Stop(NamedTuple):
     """When a code is finished: at whichever rule is met first. An array has one value for each signal."""
 
     sparsity: int | None = None  # the most atoms
-    max_error: "ArrayLike | None" = None  # the residual's norm
-    min_gain: "ArrayLike | None" = None  # the least fall in squared error that earns another atom
-    penalty: "ArrayLike | None" = None  # the weight of the sparsity term, against half the squared error
+    max_error: ArrayLike | None = None  # the residual's norm
+    min_gain: ArrayLike | None = None  # the least fall in squared error that earns another atom
+    penalty: ArrayLike | None = None  # the weight of the sparsity term, against half the squared error
 
 
 class Solver(NamedTuple):

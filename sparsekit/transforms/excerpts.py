@@ -18,7 +18,7 @@ MOST_SAMPLES = 10_000_000
 # What float32 holds with room to spare.
 PEAK_RANGE = (1e-30, 1e30)
 
-Spans = Sequence[tuple[float, float]]
+type Spans = Sequence[tuple[float, float]]
 
 
 class Clip(NamedTuple):

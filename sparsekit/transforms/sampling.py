@@ -2,12 +2,9 @@
 
 import heapq
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def by_lottery(
+def by_lottery[Item](
     drawn: Iterable[tuple[float, Item]], room: float, size: Callable[[Item], float] = lambda item: 1
 ) -> list[Item]:
     """Of items with a random ticket each, those with the highest whose sizes fit in `room`, in order."""
@@ -21,7 +18,7 @@ def by_lottery(
     return [item for _, _, item in sorted(kept, key=lambda entry: entry[1])]
 
 
-def evenly_spaced(items: Iterable[Item], count: int) -> list[Item]:
+def evenly_spaced[Item](items: Iterable[Item], count: int) -> list[Item]:
     """All the items if they are few, or else from `count` to twice as many."""
     kept: list[Item] = []
     step = 1

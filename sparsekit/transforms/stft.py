@@ -21,7 +21,7 @@ class Stft:
 
     @classmethod
     @lru_cache(256)
-    def lasting(cls, seconds: float, rate: int, overlap: int = 2) -> "Stft":
+    def lasting(cls, seconds: float, rate: int, overlap: int = 2) -> Stft:
         """The transform with frames nearest to `seconds`, among the sizes at which FFTs are quick."""
         hops = [
             2**a * 3**b * 5**c * 7**d for a in range(18) for b in range(4) for c in range(3) for d in (0, 1)

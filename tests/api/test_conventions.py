@@ -1,5 +1,6 @@
 """What holds for every Python function: it checks and warns as its command does, and takes what it takes."""
 
+import inspect
 import threading
 from pathlib import Path
 
@@ -100,3 +101,10 @@ def test_overlapping_jobs_leave_blas_as_it_was():
         leave.set()
         other.join()
         assert set(during) == {1} and counts() == before
+
+
+def test_every_function_shows_its_signature():
+    """Annotations are worked out on demand, and fail if they name what only a type checker imports."""
+    functions = filter(inspect.isfunction, (getattr(sparsekit, name) for name in sparsekit.__all__))
+    signatures = {function.__name__: inspect.signature(function) for function in functions}
+    assert "dictionary" in signatures["denoise"].parameters

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
     from sparsekit.io.audio.reader import AudioFile
 
-Record = dict[str, Any]
-Job = Callable[["Entry"], Record | None]
+type Record = dict[str, Any]
+type Job = Callable[[Entry], Record | None]
 
 
 def _ignore(fraction: float) -> None:
@@ -45,7 +45,7 @@ class Entry:
     bitrate: float | None = None
     track: int | None = None
     history: str = ""  # the command and its settings. A job that changes nothing clears it.
-    opened: "AudioFile | None" = None  # the input, if it has been opened for the job already
+    opened: AudioFile | None = None  # the input, if it has been opened for the job already
     final_form: AudioForm | None = None  # of a video's track, for which the output is only a draft
     warnings: list[str] = field(default_factory=list)
     advance: Callable[[float], None] = _ignore
@@ -65,7 +65,7 @@ class Entry:
         if message not in self.warnings:
             self.warnings.append(message)
 
-    def open_audio(self, *, once: bool = False) -> "AudioFile":
+    def open_audio(self, *, once: bool = False) -> AudioFile:
         """The input as a `Recording`. `once` promises a single pass, which lets a pipe stream."""
         from sparsekit.io.audio.reader import AudioFile
 
@@ -75,7 +75,7 @@ class Entry:
 
     def audio_writer(
         self, form: AudioForm, output: str = "output"
-    ) -> AbstractContextManager[Callable[["np.ndarray"], None]]:
+    ) -> AbstractContextManager[Callable[[np.ndarray], None]]:
         from sparsekit.io.audio.writer import Storage, audio_writer
 
         if self.final_form and output == "output":
@@ -86,7 +86,7 @@ class Entry:
             self.target(output), form, Storage(format, self.subtype, self.bitrate, self.history), self.warn
         )
 
-    def write_audio(self, blocks: Iterable["np.ndarray"], form: AudioForm) -> None:
+    def write_audio(self, blocks: Iterable[np.ndarray], form: AudioForm) -> None:
         with self.audio_writer(form) as write:
             for block in blocks:
                 write(block)
@@ -104,7 +104,7 @@ class Entry:
     def failure(self, message: str) -> Record:
         return self.record("failed", error=message.removeprefix(f"{self.input}: "))
 
-    def anchored(self) -> "Entry":
+    def anchored(self) -> Entry:
         """The same entry for a process in another working folder."""
         outputs = {name: path.absolute() for name, path in self.outputs.items()}
         # What is not a file here may be a name, such as `speech`, that means the same anywhere.
@@ -129,7 +129,7 @@ def perform(job: Job, entry: Entry, advance: Callable[[float], None] = _ignore) 
         gc.collect(0)  # `main` makes collections rare, and a file's garbage may hold arrays or a whole figure
 
 
-def save_figure(figure: "Figure", output: Output) -> None:
+def save_figure(figure: Figure, output: Output) -> None:
     from sparsekit.plots.figures import render
 
     with new_file(output) as file:

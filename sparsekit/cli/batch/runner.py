@@ -230,7 +230,7 @@ class Gathering(Batch):
         return Output(self.outputs[name], self.if_exists)
 
     @cached_property
-    def recordings(self) -> list["Source"]:
+    def recordings(self) -> list[Source]:
         """Every input that opens. The others are named now."""
         sources = []
         for entry in self.entries:
@@ -253,13 +253,13 @@ class Gathering(Batch):
 class Source:
     """A `Recording` of a gathering. If it turns out to be bad it ends there, and counts as failed."""
 
-    def __init__(self, entry: Entry, file: "AudioFile") -> None:
+    def __init__(self, entry: Entry, file: AudioFile) -> None:
         self.entry, self._file = entry, file
         self.path, self.relative = entry.input, entry.relative
         self.rate, self.channels, self.frames = file.rate, file.channels, file.frames
         self.failure: Record | None = None
 
-    def blocks(self) -> Iterator["np.ndarray"]:
+    def blocks(self) -> Iterator[np.ndarray]:
         try:
             yield from self._file.blocks()
         except (SparsekitError, OSError) as error:

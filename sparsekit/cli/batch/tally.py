@@ -13,7 +13,7 @@ from sparsekit.cli.batch.progress import Bar
 from sparsekit.cli.messages import print_json, say
 from sparsekit.text import printable
 
-Show = Callable[[Record], None]
+type Show = Callable[[Record], None]
 _FILE_COST_BYTES = 50_000  # for the time left: starting on a file takes as long as this much audio
 _WORDS = {"planned": "to do", "ok": "done", "skipped": "skipped", "failed": "failed"}
 

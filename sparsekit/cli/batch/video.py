@@ -45,7 +45,7 @@ def keeping_video(job: Job, entry: Entry) -> Record | None:
     return {**records[0], "tracks": list(sounds)}
 
 
-def _resampled(audio: "AudioFile", rate: int) -> Iterator["np.ndarray"]:
+def _resampled(audio: AudioFile, rate: int) -> Iterator[np.ndarray]:
     from sparsekit.io.audio.writer import resampler
 
     resample = resampler(audio.form, rate)

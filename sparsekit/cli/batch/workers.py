@@ -15,7 +15,7 @@ from typing import Any
 
 from sparsekit.cli.batch.entry import Entry, Job, Record, perform
 
-News = Generator[tuple[int, float | Record], None, None]
+type News = Generator[tuple[int, float | Record]]
 
 _FORKS = sys.platform == "linux"
 # Python drops an exception that is raised in a finalizer or a callback, so a request to stop can be lost.
@@ -107,7 +107,7 @@ def in_processes(
                 index = busy[connection]
                 try:
                     news = connection.recv()
-                except (EOFError, ConnectionError):
+                except EOFError, ConnectionError:
                     news = entries[index].failure("its worker was killed, or crashed: try fewer --jobs")
                     del busy[connection]
                     if waiting:

@@ -41,7 +41,7 @@ def classify(batch: Batch, model: str, window: float | None, min_probability: fl
     batch.run(partial(_job, judge=judge), _show)
 
 
-def _job(entry: Entry, judge: "Judge") -> Record:
+def _job(entry: Entry, judge: Judge) -> Record:
     verdict = judge.classify(entry.open_audio(once=True), entry.threads, entry.warn)
     record = {name: getattr(verdict, name) for name in ("label", "probability", "probabilities")}
     if verdict.windows:

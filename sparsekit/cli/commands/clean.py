@@ -78,7 +78,7 @@ def _check_report(report: Path, batch: Batch) -> None:
         raise exists_error(report)
 
 
-def _clean(wishes: "Wishes", moments: int, entry: Entry) -> Record:
+def _clean(wishes: Wishes, moments: int, entry: Entry) -> Record:
     from sparsekit.tasks.clean.cleaning import Cleaning
 
     audio = entry.open_audio()
@@ -89,7 +89,7 @@ def _clean(wishes: "Wishes", moments: int, entry: Entry) -> Record:
     return figures | _review(audio, cleaning, wishes, moments, entry) if moments else figures
 
 
-def _review(audio: "AudioFile", cleaning: "Cleaning", wishes: "Wishes", count: int, entry: Entry) -> Record:
+def _review(audio: AudioFile, cleaning: Cleaning, wishes: Wishes, count: int, entry: Entry) -> Record:
     from sparsekit.plots.figures import spectrogram_of
     from sparsekit.plots.report import thumbnails
     from sparsekit.tasks.clean.review import doubts, moments
@@ -114,7 +114,7 @@ def _review(audio: "AudioFile", cleaning: "Cleaning", wishes: "Wishes", count: i
     }
 
 
-def _clips(signals: list["np.ndarray"], rate: int) -> list[bytes]:
+def _clips(signals: list[np.ndarray], rate: int) -> list[bytes]:
     """As MP3, which every browser plays. Both are turned down alike if either would clip."""
     import soxr
 

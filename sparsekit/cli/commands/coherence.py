@@ -154,7 +154,7 @@ def coherence(
 
 
 def _measure(
-    study: "Study", atoms_in: str | None, code: Path | None, recordings: list[Path], entry: Entry
+    study: Study, atoms_in: str | None, code: Path | None, recordings: list[Path], entry: Entry
 ) -> Record:
     from sparsekit.io.audio.reader import AudioFile
     from sparsekit.io.contents import load_measurable

@@ -25,7 +25,7 @@ _CSV_FIGURES = (
     "mean_coherence",
 )
 
-Row = tuple[str, str, str]  # section, label, value
+type Row = tuple[str, str, str]  # section, label, value
 
 
 def _some(items: Sequence[object], most: int = _LISTED) -> str:
@@ -167,7 +167,8 @@ def print_table(reports: list[Record]) -> None:
     for own in (slice(start, start + step) for start in range(0, len(reports), step)):
 
         def line(label: str, values: list[str], own: slice = own) -> str:
-            return f"  {label:{label_width}}{''.join(map(str.ljust, values[own], widths[own]))}".rstrip()
+            cells = map(str.ljust, values[own], widths[own], strict=True)
+            return f"  {label:{label_width}}{''.join(cells)}".rstrip()
 
         click.secho(line("", names), bold=True)
         for section, table in sections.items():

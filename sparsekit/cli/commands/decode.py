@@ -44,7 +44,7 @@ def decode(batch: Batch, **choices: Any) -> None:
     batch.run(partial(_decode, selection))
 
 
-def _decode(selection: "Selection", entry: Entry) -> Record:
+def _decode(selection: Selection, entry: Entry) -> Record:
     from sparsekit.io.stored.codes import load_code
     from sparsekit.tasks.codec import decode as decoding
     from sparsekit.tasks.codec.selection import select

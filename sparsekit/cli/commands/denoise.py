@@ -102,7 +102,7 @@ def denoise(
 
 
 def _job(
-    entry: Entry, settings: "Settings", noise: "Recording | None", span: tuple[float, float] | None
+    entry: Entry, settings: Settings, noise: Recording | None, span: tuple[float, float] | None
 ) -> Record:
     from sparsekit.tasks.denoise.stream import Denoising, noise_example
 

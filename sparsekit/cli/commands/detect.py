@@ -67,7 +67,7 @@ def detect(batch: Batch, dictionaries: tuple[str, ...], **choices: float | None)
         batch.run(partial(_detect, detector), partial(_print_events, batch.several))
 
 
-def _detect(detector: "Detector", entry: Entry, tell: "Callable[[Event], None] | None" = None) -> Record:
+def _detect(detector: Detector, entry: Entry, tell: Callable[[Event], None] | None = None) -> Record:
     from sparsekit.tasks.detect.timeline import OVERLAP
 
     audio = entry.open_audio(once=not entry.outputs.keys() & {"plot", "clips"})
@@ -105,7 +105,7 @@ def _print_events(several: bool, record: Record) -> None:
         _summarise_if_empty(record)
 
 
-def _print_event(event: "Event") -> None:
+def _print_event(event: Event) -> None:
     click.echo(format_labels([event]), nl=False)
 
 

@@ -74,7 +74,7 @@ def encode(batch: Batch, dictionary: str | None, atoms_in: str | None, **choices
     batch.run(partial(_encode, encoding), _show)
 
 
-def _encode(encoding: "Encoding", entry: Entry) -> Record:
+def _encode(encoding: Encoding, entry: Entry) -> Record:
     from sparsekit.io.stored.codes import header_bytes, save_activations, save_code
     from sparsekit.tasks.codec.decode import Fidelity
 

@@ -52,7 +52,7 @@ def _describe(atoms_in: str | None, entry: Entry) -> Record:
     return facts
 
 
-def _draw(item: object, name: str) -> "Figure":
+def _draw(item: object, name: str) -> Figure:
     from sparsekit.io.contents import AudioFile, Code, Dictionary, Model
     from sparsekit.plots import atoms, figures
 

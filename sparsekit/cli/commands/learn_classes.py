@@ -118,7 +118,7 @@ def learn_classes(
     _report(batch, outcome)
 
 
-def _examples(batch: Gathering, labels: Path | None) -> Iterator[tuple[Source, "Labelled"]]:
+def _examples(batch: Gathering, labels: Path | None) -> Iterator[tuple[Source, Labelled]]:
     from sparsekit.models.shelf import Shelf
     from sparsekit.tasks.classify.learning import Labelled
     from sparsekit.tasks.classify.marked import marked_examples
@@ -147,7 +147,7 @@ def _label(batch: Gathering, source: Source) -> str:
     return source.relative.parts[0]
 
 
-def _report(batch: Gathering, outcome: "Outcome") -> None:
+def _report(batch: Gathering, outcome: Outcome) -> None:
     classifier, accuracy = outcome.classifier, outcome.classifier.accuracy
     validated, rounds = int(classifier.confusion.sum()), max(0, len(outcome.losses) - 1)
     if not (batch.quiet or batch.json):

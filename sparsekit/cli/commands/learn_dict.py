@@ -115,7 +115,7 @@ def _learn(
     try:
         with progress_bar("learn-dict", len(spans), batch.quiet) as bar:
 
-            def keep(progress: "Progress") -> None:
+            def keep(progress: Progress) -> None:
                 nonlocal latest
                 latest = progress
                 bar.update(len(latest.errors), f"learning, SNR {_snr(latest):.2f} dB", latest.iterations + 1)
@@ -130,7 +130,7 @@ def _learn(
     _report(batch, result)
 
 
-def _spans(batch: Gathering, labels: Path | None, text: str | None) -> list["Spans | None"]:
+def _spans(batch: Gathering, labels: Path | None, text: str | None) -> list[Spans | None]:
     if not labels:
         if text is not None:
             raise click.UsageError("--label picks among the stretches of --labels: give that too")
@@ -138,9 +138,7 @@ def _spans(batch: Gathering, labels: Path | None, text: str | None) -> list["Spa
     return [[mark[:2] for mark in marks] for marks in marked_stretches(batch, labels, text)]
 
 
-def _reading(
-    batch: Gathering, spans: list["Spans | None"], bar: Bar
-) -> Iterator[tuple[Source, "Spans | None"]]:
+def _reading(batch: Gathering, spans: list[Spans | None], bar: Bar) -> Iterator[tuple[Source, Spans | None]]:
     for done, source in enumerate(batch.recordings):
         bar.update(done, f"reading {source.relative}")
         yield source, spans[done]
@@ -150,11 +148,11 @@ def _reading(
     bar.update(0, "learning")
 
 
-def _snr(progress: "Progress") -> float:
+def _snr(progress: Progress) -> float:
     return -10 * math.log10(progress.error) if progress.error else math.inf
 
 
-def _report(batch: Gathering, result: "Progress") -> None:
+def _report(batch: Gathering, result: Progress) -> None:
     dictionary = result.dictionary
     count, size = dictionary.require_atoms().shape
     spectra = len(dictionary.spectra.atoms) if dictionary.spectra else 0

@@ -160,11 +160,11 @@ def _is_ours(path: Path, entry: Entry) -> bool:
 
     try:
         return AudioFile(path, warn=lambda _: None).form.tags.get("software") == _signature(entry)
-    except (SparsekitError, OSError):
+    except SparsekitError, OSError:
         return False
 
 
-def _restore(faults: "Faults", gain: float, may_become_wav: set[str], entry: Entry) -> Record:
+def _restore(faults: Faults, gain: float, may_become_wav: set[str], entry: Entry) -> Record:
     from sparsekit.tasks.restore.restoration import Restoration
 
     audio = entry.open_audio()
@@ -197,7 +197,7 @@ def _restore(faults: "Faults", gain: float, may_become_wav: set[str], entry: Ent
 
 
 def _form_with_room(
-    entry: Entry, form: AudioForm, result: "Restoration", gain: float, may_rename: bool
+    entry: Entry, form: AudioForm, result: Restoration, gain: float, may_rename: bool
 ) -> AudioForm:
     """The input's form, or one in float if the rebuilt peaks would clip again."""
     from sparsekit.io.audio.libsndfile import can_hold

@@ -58,7 +58,7 @@ def separate(
     batch.run(partial(_separate, separator), _show)
 
 
-def _separate(separator: "Separator", entry: Entry) -> Record:
+def _separate(separator: Separator, entry: Entry) -> Record:
     audio = entry.open_audio(once=not separator.sources)
     names, blocks, figures = separator.split(audio, entry.threads, entry.warn)
     blocks = (block.swapaxes(0, 1) for block in blocks)

@@ -49,7 +49,7 @@ def transcribe(batch: Batch, model: str, align: bool) -> None:
     batch.run(job, None if batch.destinations else partial(_show, batch.several, align))
 
 
-def _transcribe(transcriber: "Transcriber", align: bool, entry: Entry) -> Record:
+def _transcribe(transcriber: Transcriber, align: bool, entry: Entry) -> Record:
     known = None
     if align:
         if not (entry.input.is_file() and (path := transcript_beside(entry.input)).is_file()):

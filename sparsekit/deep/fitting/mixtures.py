@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from sparsekit.deep.fitting.dice import Dice
 from sparsekit.deep.fitting.sounds import FRAMES, Sounds, Voice, at_unit_power, power
-
-Sound = TypeVar("Sound")
 
 
 class Example(NamedTuple):
@@ -22,7 +20,7 @@ class Example(NamedTuple):
     present: np.ndarray  # (FRAMES, 2): whether there is a voice, and music
 
 
-class _Stock(Generic[Sound]):
+class _Stock[Sound]:
     """Sounds that each serve a few examples, since making one costs as much as learning from it.
 
     A sound depends on its number alone, so a resumed fit draws what an unbroken one would.
@@ -56,8 +54,8 @@ class Mixer:
         first = self._voices.draw(dice, number)
         channel = self._channel(dice, first.wet.shape[1])
         wet, dry, speaking = self._speech(dice, number, first, channel)
-        has_music = self._music is not None and dice.chance(0.2)
-        if dice.chance(0.25 if has_music else 0.06):
+        has_music = self._music is not None and dice.chance(0.24)
+        if dice.chance(0.35 if has_music else 0.06):
             wet = dry = np.zeros_like(wet)
             speaking = np.zeros_like(speaking)
 
@@ -73,7 +71,7 @@ class Mixer:
             dry = kept if dry is wet else dry + music
 
         noise = self._noise(dice, number, channel)
-        nearly_clean = dice.chance(0.45 if has_music else 0.07)
+        nearly_clean = dice.chance(0.35 if has_music else 0.07)
         snr = (28, 70) if nearly_clean else (5, 30) if has_music else (-6, 24)
         noise *= max(power(kept), 0.3) ** 0.5 / dice.level(*snr)
         example = Example(kept + noise, kept, wet, dry, np.stack([speaking, playing], axis=-1))

@@ -113,7 +113,7 @@ def raw_form(text: str) -> AudioForm:
         rate, channels, encoding = text.lower().split(":")
         numbers = int(rate), int(channels)
         subtype = _RAW_SUBTYPES[encoding.removesuffix("le").removesuffix("be")]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise SparsekitError(
             f"{text!r} is not RATE:CHANNELS:FORMAT, such as 16000:1:s16le. "
             f"The formats are {', '.join(_RAW_SUBTYPES)}, with le or be"

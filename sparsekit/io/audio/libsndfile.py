@@ -52,7 +52,7 @@ class Decoder:
         self.seconds = None if frames is None else frames / form.rate
 
     @classmethod
-    def of(cls, file: Path, warn: Warn) -> "Decoder | None":
+    def of(cls, file: Path, warn: Warn) -> Decoder | None:
         """None for a file that is FFmpeg's to read."""
         with file.open("rb") as source:
             if not source.read(4).startswith((b"RIF", b"RF64", b"FORM")) and not flac.is_flac(source):

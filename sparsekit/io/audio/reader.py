@@ -144,7 +144,7 @@ class AudioFile:
             return replace(decoded, container="DAMAGED")
         return decoded
 
-    def _by_ffmpeg(self) -> "Decoder":
+    def _by_ffmpeg(self) -> Decoder:
         from sparsekit.io.media.decoder import Decoder, Unreadable
 
         try:

@@ -18,7 +18,7 @@ from sparsekit.io.audio.form import CONTAINERS, LOSSY_CODECS, SUBTYPES, AudioFor
 from sparsekit.io.audio.samples import pack, quantise
 from sparsekit.io.outputs import Target, as_output, new_file
 
-Write = Callable[[np.ndarray], None]
+type Write = Callable[[np.ndarray], None]
 
 # One long write crashes the Vorbis encoder, and short ones stay in the processor's cache.
 _BLOCK_SAMPLES = 1 << 16

@@ -52,7 +52,7 @@ def read_labels(path: str | Path, stem: str | None = None) -> list[Label]:
         if line and not line.startswith("\\"):
             try:
                 labels.append(_parse(line))
-            except (ValueError, csv.Error):
+            except ValueError, csv.Error:
                 raise SparsekitError(
                     f"line {number} of {path} is {line[:60]!r}: a label is a start and a later end in "
                     "seconds, then its text, with tabs between them"

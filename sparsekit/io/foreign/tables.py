@@ -13,7 +13,7 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 
 _COMMENT = re.compile(r"\s*([#%]+\s|sep=)")  # not #N/A, which stands for a number
-Row = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 
 
 def read_table(path: str | Path, source: IO[bytes]) -> np.ndarray:

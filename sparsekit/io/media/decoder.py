@@ -130,7 +130,7 @@ class _Track:
             packet = next(self._packets)
         except StopIteration:
             return False
-        except (av.FFmpegError, IndexError):
+        except av.FFmpegError, IndexError:
             self._note_damage()
             return False
         if self._is_bare and 0 < self.last_byte < (packet.pos or 0):

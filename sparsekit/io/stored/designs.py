@@ -30,7 +30,7 @@ def read_design(archive: Archive, has_sound_ends: Callable[[Design], bool]) -> D
         design = Design(**fields)
         if _has_sound_sizes(design) and has_sound_ends(design) and _has_sound_steps(design):
             return design
-    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError):
+    except AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError:
         pass
     raise archive.error("its design is damaged: fit or copy the model again")
 

@@ -18,8 +18,8 @@ from sparsekit.transforms.builtin import builtin_atoms, is_shift_invariant
 
 KIND, VERSION = "dictionary", 2
 
-AnyDictionary = Dictionary | ArrayLike | str | Path
-Dictionaries = Mapping[str, Dictionary | str | Path] | Iterable[str | Path]
+type AnyDictionary = Dictionary | ArrayLike | str | Path
+type Dictionaries = Mapping[str, Dictionary | str | Path] | Iterable[str | Path]
 
 
 def to_arrays(dictionary: Dictionary) -> dict[str, np.ndarray]:

@@ -37,7 +37,7 @@ _DAMAGE = (
     *(OverflowError, RuntimeError, SyntaxError, TypeError, ValueError),
 )
 
-Shape = Sequence[int | None]
+type Shape = Sequence[int | None]
 
 
 def _refuse_infinite(array: np.ndarray) -> None:

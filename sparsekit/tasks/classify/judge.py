@@ -42,7 +42,7 @@ class Verdict(NamedTuple):
     probabilities: dict[str, float]
     start: float
     end: float
-    windows: tuple["Verdict", ...] = ()
+    windows: tuple[Verdict, ...] = ()
 
 
 def segments(recording: Recording, rate: int, seconds: float = SEGMENT_SECONDS) -> Iterator[Segment]:

@@ -14,7 +14,7 @@ from sparsekit.tasks.classify.mel import Patches
 from sparsekit.threads import ordered_map
 
 # An example's patches in one view.
-Cut = Callable[[Any, int], Patches]
+type Cut = Callable[[Any, int], Patches]
 
 # The top layer's patches are the first layer's codes, summed over this many times, half of them apart.
 TOP_TIMES = 4

@@ -90,7 +90,7 @@ def assign_folds(classes: np.ndarray, sources: np.ndarray) -> np.ndarray:
         units = np.unique(sources[own], return_inverse=True)[1]
         units = units if units.any() else np.arange(len(own))
         if units.any():
-            folds[own] = units * FOLDS // max(units.max() + 1, FOLDS)
+            folds[own] = units * FOLDS // max(int(units.max()) + 1, FOLDS)
     return folds
 
 

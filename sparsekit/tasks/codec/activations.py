@@ -8,7 +8,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.models.code import Code
 from sparsekit.models.layouts import FramedAtoms, MdctUnion, ShiftedAtoms
 
-Rows = Iterator[tuple[np.ndarray, np.ndarray]]
+type Rows = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 def activations(code: Code) -> Rows:

@@ -61,7 +61,7 @@ class Fidelity:
             self.errors += errors.tolist()
             yield residual
 
-    def measure(self) -> "Fidelity":
+    def measure(self) -> Fidelity:
         for _ in self.residual():
             pass
         return self
@@ -73,7 +73,7 @@ class Fidelity:
     @property
     def worst_second(self) -> float:
         """The least SNR of any second that isn't digital silence."""
-        return min(map(decibels, self.energies, self.errors), default=np.inf)
+        return min(map(decibels, self.energies, self.errors, strict=True), default=np.inf)
 
 
 def decibels(energy: float, error: float) -> float:

@@ -46,7 +46,7 @@ _PLANNED_FALL = 8.0
 _FALL_BETWEEN_LOOKS = 50
 _WORDS_PER_PIECE = 3  # its counts of atoms and of words, and its turn
 
-Report = Callable[[float], None]
+type Report = Callable[[float], None]
 
 
 def error_allowed(snr: float) -> float:

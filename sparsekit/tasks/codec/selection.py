@@ -11,7 +11,7 @@ from sparsekit.errors import SparsekitError, Warn
 from sparsekit.models.code import Code, Piece
 from sparsekit.models.shelf import Shelf
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 _HALF_BITS = 16
 
 

@@ -16,7 +16,7 @@ from sparsekit.transforms.offset import without_offset
 from sparsekit.transforms.resolutions import Resolutions
 from sparsekit.transforms.stft import Stft
 
-NoiseFinder = Callable[[np.ndarray], np.ndarray]  # (samples, channels) to the noise in them
+type NoiseFinder = Callable[[np.ndarray], np.ndarray]  # (samples, channels) to the noise in them
 
 _ERROR_BOUND = 1.05  # times the noise's norm
 _WHITENING_RANGE = 1e-4  # of powers

@@ -60,11 +60,11 @@ class Floor(NamedTuple):
     def steps_at(self, places: np.ndarray) -> np.ndarray:
         return np.minimum(places // self.step, len(self.power) - 1)
 
-    def limited(self) -> "Floor":
+    def limited(self) -> Floor:
         """In float32, and no louder than is needed to drown audio at unit peak."""
         return Floor(np.minimum(self.power, 1e12).astype(np.float32), self.step)
 
-    def louder(self, gain: float) -> "Floor":
+    def louder(self, gain: float) -> Floor:
         return Floor(self.power * np.float64(gain) ** 2, self.step)
 
 

@@ -25,7 +25,7 @@ class Settings:
     model: str
     deep_coder: DeepCoder
     max_attenuation: float = DEFAULT_ATTENUATION
-    dictionary: "Dictionary | None" = None
+    dictionary: Dictionary | None = None
     method: str | None = None
     has_noise: bool = False
     dereverb: bool = False

@@ -77,7 +77,7 @@ class Denoising:
             figures[name] = 10 * math.log10(before / after) if before and after else 0.0
         return {"model": model, **figures}
 
-    def _by_dictionary(self, dictionary: "Dictionary") -> Iterator[Found]:
+    def _by_dictionary(self, dictionary: Dictionary) -> Iterator[Found]:
         from sparsekit.solvers.masking import stretch_sizes
         from sparsekit.tasks.denoise.dictionaries import by_omp, by_spectra
         from sparsekit.transforms.stft import Stft

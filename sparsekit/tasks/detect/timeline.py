@@ -21,7 +21,7 @@ class Event(_Labelled):
 
     def __new__(
         cls, start: float, end: float, label: str, score: float = 1, low_hz: float = 0, high_hz: float = 0
-    ) -> "Event":
+    ) -> Event:
         event = super().__new__(cls, start, end, label)
         event.score, event.low_hz, event.high_hz = score, low_hz, high_hz
         return event

@@ -16,7 +16,7 @@ _FEWEST_UNITS = 3  # of a word that is spelled, since one short unit would be he
 _FEWEST_USES, _MOST_CONTEXTS = 4, 1000  # for a phone between two neighbours to get outputs of its own
 _PUNCTUATION = re.compile(r"""^[.,;:!?"'()¿¡«»“”„…—–-]+|[.,;:!?"'()«»“”…—–。、，？！-]+$""")
 
-Lexicon = Mapping[str, Sequence[Sequence[str]]]
+type Lexicon = Mapping[str, Sequence[Sequence[str]]]
 
 
 def words_in(text: str) -> list[str]:

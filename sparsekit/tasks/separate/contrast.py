@@ -85,7 +85,8 @@ def _mixtures(
     gains = np.float32(present * 10 ** (rng.normal(0, _LEVEL_SPREAD_DB, shape) / 10))
     sources = gains * np.stack([each[rng.integers(len(each), size=_BATCH)] for each in powers])
     for moved in sources[:, : round(_TRANSPOSED * _BATCH)]:
-        moved[:] = _transposed(moved, frequencies, rng.choice([-1, 1]) * rng.integers(1, _SEMITONES + 1))
+        semitones = int(rng.choice([-1, 1]) * rng.integers(1, _SEMITONES + 1))
+        moved[:] = _transposed(moved, frequencies, semitones)
     mixed = sources[0].copy()
     for source in sources[1:]:
         beats = np.cos(np.float32(np.pi) * rng.random(mixed.shape, np.float32))

@@ -92,7 +92,7 @@ def test_panned_sources_are_found_in_order(voices, degrees, delays):
     np.testing.assert_allclose([each["gains"] for each in result.directions], pans, atol=0.02)
     found = [np.diff(each["delays_ms"])[0] * RATE / 1000 for each in result.directions]
     np.testing.assert_allclose(found, delays, atol=0.1)
-    assert min(map(snr, images, result.parts.values())) > 8
+    assert min(map(snr, images, result.parts.values(), strict=True)) > 8
 
 
 @pytest.mark.parametrize(("count", "channels"), [(2, 2), (2, 4), (3, 3)])
@@ -130,7 +130,7 @@ def test_a_long_recording_keeps_each_source_in_its_part_on_any_threads(voices, m
     images = [np.outer(voice, pan) for voice, pan in zip(voices, [[1, 0.2], [1, 1], [0.3, 1]], strict=True)]
     one, two = (sparsekit.separate(sum(images), RATE, sources=3, threads=count).parts for count in (1, 2))
     np.testing.assert_array_equal(list(one.values()), list(two.values()))
-    assert min(map(snr, images, one.values())) > 10
+    assert min(map(snr, images, one.values(), strict=True)) > 10
 
 
 def test_stretches_fade_into_each_other():
