@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,12 @@ from sparsekit.cli.main import sparsekit
 @pytest.fixture(scope="session")
 def samples():
     return Path(__file__).resolve().parent.parent / "data" / "samples"
+
+
+@pytest.fixture(autouse=find_spec("constriction") is None)
+def without_constriction(monkeypatch):
+    """Where that package has no build, a test is skipped when it first needs a code at a bitrate."""
+    monkeypatch.setattr("sparsekit.models.packing._library", lambda: pytest.skip("needs constriction"))
 
 
 @pytest.fixture
