@@ -174,6 +174,21 @@ def test_a_pause_shows_a_noise_that_the_music_covers(music):
     assert sparsekit.denoise(noisy, RATE, model="general")[:12000].std() < 0.2 * noisy[:12000].std()
 
 
+def test_a_pause_before_a_held_note_is_not_taken_for_a_fade():
+    bowed = note(440, 3)
+    clean = np.pad(bowed + hiss(bowed, 25, seed=1), (RATE // 2, 0))
+    rumble = sosfilt(butter(4, 120, fs=RATE, output="sos"), hiss(clean, -8))
+    assert (
+        snr(clean, sparsekit.denoise(clean + rumble, RATE, model="general")) > snr(clean, clean + rumble) + 11
+    )
+
+
+def test_a_whine_that_lasts_through_a_pause_is_noise(music):
+    clean = np.pad(music, (RATE // 2, 0))
+    noise = hiss(clean, 24) + np.sin(np.arange(len(clean)) * 1.1) * clean.std() / 4
+    assert snr(clean, sparsekit.denoise(clean + noise, RATE, model="general")) > snr(clean, clean + noise) + 4
+
+
 def test_clean_input_comes_back(voice, music):
     assert snr(voice, sparsekit.denoise(voice, RATE)) > 25
     assert snr(music, sparsekit.denoise(music, RATE)) > 25

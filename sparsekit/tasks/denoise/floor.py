@@ -38,6 +38,8 @@ _PAUSE_NEAR = 0.15
 _PAUSE_CONTRAST = 2.25  # under the mean level, at which a pause is sure
 _PAUSE_LINES = 1.0  # of power in narrow lines, at which a pause is taken for a soft note
 _LINE = 6.0
+_STEADY_RANKS = (0.15, 0.6)  # of a bin's powers in the window, that count as its low and its usual one
+_STEADY_RANGE = (0.16, 2.5)  # times its power in the pause, between which they lie if it is steady
 _PAUSE_GAIN = 1.3
 
 
@@ -117,9 +119,12 @@ def find_floor(signal: np.ndarray, resolutions: Resolutions) -> Floor:
         first = max(0, min((2 * index + 1) * step // stft.hop // 4 - _WINDOW // 2, len(tiles) - _WINDOW))
         window = first + np.flatnonzero(sounding[first : first + _WINDOW])
         if len(window) > 2:
-            window = window[_is_unfaded(between[window])]
-            shelf, trusted = _shelf(levels[window], between[window], bands)
-            pause = _pause(tiles, window, levels[window], shelf, bands)
+            unfaded = window[_is_unfaded(between[window])]
+            shelf, trusted = _shelf(levels[unfaded], between[unfaded], bands)
+            pause = _pause(tiles, unfaded, levels[unfaded], shelf, bands)
+            if len(unfaded) < len(window):
+                # A held note is a plateau too, and then what lies under it is no fade but the real pause.
+                pause = np.maximum(pause, _pause(tiles, window, levels[window], shelf, bands))
             np.maximum(_SHELF_GAIN * bands.power_of(trusted), _PAUSE_GAIN * pause, out=estimate)
     # Each window finds its lowest noise, so the highest of those around a moment follows a rise promptly.
     return Floor(running(np.maximum, estimates, _SPREAD), step)
@@ -176,7 +181,12 @@ def _pause(
     chosen = np.flatnonzero(excess < excess.min() + _PAUSE_NEAR)
     spectrum = running_mean(tiles[window[np.union1d(chosen, chosen + 1)]].mean(axis=0), 1)
     contrast = np.log(np.exp(levels).mean(axis=0) @ bands.widths / spectrum.sum())
-    lines = np.log(spectrum.sum() / np.minimum(spectrum, _LINE * bands.power_of(shelf)).sum())
+    # A soft note is louder at other times, or absent. A machine's whine is the same throughout.
+    ranked = np.sort(tiles[window], axis=0)
+    low, usual = (running_mean(ranked[int(rank * len(window))], 1) for rank in _STEADY_RANKS)
+    is_steady = (low > _STEADY_RANGE[0] * spectrum) & (usual < _STEADY_RANGE[1] * spectrum)
+    noise = np.where(is_steady, spectrum, np.minimum(spectrum, _LINE * bands.power_of(shelf)))
+    lines = np.log(spectrum.sum() / noise.sum())
     tests = np.array(
         [1 - excess.min() / _PAUSE_EXCESS, contrast / _PAUSE_CONTRAST - 0.5, 1 - lines / _PAUSE_LINES]
     )
