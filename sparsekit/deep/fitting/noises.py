@@ -33,6 +33,27 @@ def knocks(dice: Dice, length: int, rate: int) -> np.ndarray:
     return total
 
 
+def beating(dice: Dice, length: int, rate: int, noise: np.ndarray) -> np.ndarray:
+    """Loud moments of a recorded noise, in turn and at a pace, as steps, a hammer or a machine sound.
+
+    Without these, all that has a beat would be music.
+    """
+    period = rate * dice.ratio(0.12, 1.1)
+    size = min(int(period * dice.uniform(0.4, 1.6)), len(noise))
+    energy = np.cumsum(np.square(noise[: len(noise) - size + 1]), dtype=np.float64)
+    moments = np.searchsorted(energy, dice.uniform(0, energy[-1], dice.integers(1, 7)))
+    time = np.arange(size, dtype=np.float32) / size
+    envelope = np.minimum(time * dice.ratio(20, 400), 1) * (1 - time) ** dice.ratio(1, 12)
+    hits = [noise[max(0, moment - size // 20) :][:size] * envelope for moment in moments]
+    starts = np.arange(dice.uniform(0, period), length, period)
+    starts = np.abs(starts + dice.normal(0, period * dice.ratio(0.003, 0.12), len(starts)))
+    total = dice.hiss(length) * np.float32(noise.std() * dice.level(-70, -25))
+    unevenness = dice.uniform(1, 12)
+    for index, start in enumerate(starts.astype(int) % length):
+        total[start : start + size] += hits[index % len(hits)][: length - start] * dice.level(-unevenness, 0)
+    return total
+
+
 def hum(dice: Dice, length: int, rate: int) -> np.ndarray:
     """Mains hum and buzz, or a motor whose speed may drift."""
     pitch = dice.choice([50, 60, 100, 120, dice.ratio(30, 400), dice.ratio(400, rate / 3)])

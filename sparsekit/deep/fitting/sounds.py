@@ -45,7 +45,7 @@ class Sounds:
         # A long noise is drawn more often than a short one, but cannot crowd out the variety of the rest.
         self._odds = {
             kind: np.cumsum([(len(clip.samples) / clip.rate) ** exponent for clip in getattr(corpus, kind)])
-            for kind, exponent in (("clean", 1), ("noise", 0.5), ("keep", 0.7), ("rooms", 0))
+            for kind, exponent in (("clean", 1), ("noise", 0.6), ("keep", 0.7), ("rooms", 0))
         }
 
     def voice(self, dice: Dice) -> Voice:
@@ -76,13 +76,15 @@ class Sounds:
         return self._spectrogram(audio, stft)
 
     def noise(self, dice: Dice) -> np.ndarray:
-        kind = dice.choice(5, p=[0.69, 0.08, 0.08, 0.11, 0.04])
+        kind = dice.choice(5, p=[0.75, 0.08, 0.06, 0.08, 0.03])
         if kind == 1:
             return self._babble(dice)
         if kind == 0:
             clip = self._clip(dice, "noise")
             stft, rate = self._stft(dice, clip.rate, 0.8), clip.rate
             audio = _excerpt(dice, clip.samples, _length(stft))[:: -1 if dice.chance(0.1) else 1]
+            if dice.chance(0.15):
+                audio = noises.beating(dice, len(audio), rate, audio)
         else:
             stft, rate = Stft(self.frame, self.frame // 2), self.rate
             audio = (noises.hiss, noises.knocks, noises.hum)[kind - 2](dice, _length(stft), rate)
