@@ -46,13 +46,18 @@ class Finder:
         if not settings.is_general:
             self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
             # The coder takes hum in music for a held note, so it listens again without any.
-            has_music = (
-                settings.model == AUTO and self.hearing.estimate.presence[..., 1].mean() > _MUSIC_SHARE
-            )
-            if has_music and (found := self._hum).any():
+            if settings.model == AUTO and self._has_hum_in_music(self.hearing):
+                found = self._hum
                 self._taken = found if self._taken is None else self._taken + found
                 self._signals, self._hum = self._signals - found, self._no_hum()
                 self.hearing = Hearing(self._signals, own, plan.rate, settings.deep_coder)
+
+    def _has_hum_in_music(self, hearing: Hearing) -> bool:
+        music = hearing.estimate.presence[..., 1].mean(axis=0)
+        if music.mean() <= _MUSIC_SHARE:  # which spares the search
+            return False
+        hums = self._hum[:, self._own][:, :: hearing.stft.hop].any(axis=0)
+        return bool(np.mean(music[: len(hums)] * hums) > _MUSIC_SHARE)
 
     @cached_property
     def _hum(self) -> np.ndarray:
