@@ -8,8 +8,9 @@ torch = pytest.importorskip("torch")
 
 import sparsekit  # noqa: E402
 from sparsekit.cli import checkpoints  # noqa: E402
-from sparsekit.deep.fitting import descent, loss  # noqa: E402
+from sparsekit.deep.fitting import descent, loss, noises  # noqa: E402
 from sparsekit.deep.fitting.corpus import Corpus  # noqa: E402
+from sparsekit.deep.fitting.dice import Dice  # noqa: E402
 from sparsekit.deep.fitting.mixtures import Mixer  # noqa: E402
 from sparsekit.deep.fitting.sounds import Sounds  # noqa: E402
 from sparsekit.deep.network import NUMPY, take_steps  # noqa: E402
@@ -60,6 +61,16 @@ def test_the_three_sums_give_the_error_of_the_masked_spectrogram(examples):
         masked = gains.repeat(design.band_widths)[: each.noisy.shape[1]] * each.noisy
         direct = [np.sum(np.abs(masked - target) ** 2) for target in (each.kept, each.voice, each.dry)]
         np.testing.assert_allclose(errors[:, index].sum(axis=(1, 2)) / design.bands, direct, rtol=1e-3)
+
+
+@pytest.mark.parametrize("length", [50, 3000, 64_000])
+def test_a_beat_is_made_of_the_loud_moments_of_a_noise(length):
+    noise = np.sin(np.arange(length, dtype=np.float32) * 0.3) / 1000
+    noise[length // 4 : length // 2] = np.sin(np.arange(length // 2 - length // 4) * np.pi / 2)
+    spectra = [np.abs(np.fft.rfft(noises.beating(Dice([seed]), 64_000, 16000, noise))) for seed in range(20)]
+    assert np.isfinite(spectra).all()
+    if length > 16000:
+        assert np.median(np.argmax(spectra, axis=1)) == pytest.approx(16000, abs=20)
 
 
 def test_a_short_fit_already_lowers_the_loss_on_other_mixtures(fit, examples, monkeypatch):
