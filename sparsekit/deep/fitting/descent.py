@@ -112,27 +112,17 @@ def descend(
             gradients = [torch.stack(each).float().sum(0) for each in zip(*parts, strict=True)]
             # Every step counts alike, so that a freak one cannot throw the fit.
             length = torch.nn.utils.get_total_norm(gradients) + 1e-12
-            size = step_size * pace(step, step / steps)
-            list(pool.map(partial(move, size, length), weights, momenta, gradients))
+            size = step_size * min((step + 1) / 50, 1, (1 - step / steps) / 0.8)
+            list(pool.map(partial(_descend, size, length), weights, momenta, gradients))
             usual += (float(np.mean(costs)) - usual) / min(step + 1, 200)
             yield begun._replace(step=step + 1, loss=usual)
 
 
-def pace(step: int, progress: float) -> float:
-    """The share of the full step size, which rises over the first steps and falls over most of the fit."""
-    return min((step + 1) / 50, 1, (1 - progress) / 0.8)
-
-
-def move(
-    size: float | torch.Tensor,
-    length: torch.Tensor,
-    array: torch.Tensor,
-    momentum: torch.Tensor,
-    gradient: torch.Tensor,
+def _descend(
+    size: float, length: torch.Tensor, array: torch.Tensor, momentum: torch.Tensor, gradient: torch.Tensor
 ) -> None:
-    """One array's step, in place. `length` is that of all the arrays' gradients together."""
     momentum.lerp_(gradient.div_(length), 1 - MOMENTUM)
-    array.mul_(1 - size * DECAY).sub_(_evened(gradient.lerp_(momentum, MOMENTUM)).mul_(size))
+    array.mul_(1 - size * DECAY).sub_(_evened(gradient.lerp_(momentum, MOMENTUM)), alpha=size)
 
 
 def _evened(direction: torch.Tensor) -> torch.Tensor:
@@ -145,7 +135,7 @@ def _evened(direction: torch.Tensor) -> torch.Tensor:
     if direction.ndim == 2:  # thresholds
         return 0.3 * matrix.numel() ** 0.5 * matrix
     inputs, outputs = matrix.shape
-    matrix = (matrix.T if inputs > outputs else matrix).to(torch.bfloat16 if matrix.is_cuda else PRECISION)
+    matrix = (matrix.T if inputs > outputs else matrix).to(PRECISION)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

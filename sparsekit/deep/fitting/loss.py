@@ -4,7 +4,6 @@ A band has one real gain, so every error follows from three sums over the band's
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -73,11 +72,10 @@ def loss(codes: Mapping[str, torch.Tensor], batch: Batch, design: Design) -> tor
         + SNR_WEIGHT * (decibels + 40)
         + ENVELOPE_WEIGHT * _envelope_error(energies, batch.targets, design)
     )
-    weights = TARGET_WEIGHTS[: len(each)]
-    error = sum(weight * own for weight, own in zip(weights, each.mean(1), strict=True)) / sum(weights)
+    weights = torch.tensor(TARGET_WEIGHTS[: len(each)])
     presence = binary_cross_entropy_with_logits(codes[PRESENCE][:, :, 0].float(), batch.present)
     sizes = sum(code.mean().float() for name, code in codes.items() if name not in (CUES, GAINS, PRESENCE))
-    return error + PRESENCE_WEIGHT * presence + SPARSITY_WEIGHT * sizes
+    return each.mean(1) @ weights / weights.sum() + PRESENCE_WEIGHT * presence + SPARSITY_WEIGHT * sizes
 
 
 def _loudness_error(log_gains: torch.Tensor, batch: Batch) -> torch.Tensor:
@@ -96,7 +94,8 @@ def _loudness_error(log_gains: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 def _envelope_error(energies: torch.Tensor, targets: torch.Tensor, design: Design) -> torch.Tensor:
     """One minus the correlation of third-octave envelopes, which predicts intelligibility (Taal, 2011)."""
-    thirds = _third_octaves(tuple(design.band_centres), energies.device)
+    third_of_band = np.floor(3 * np.log2(np.maximum(design.band_centres, 1) / _LOWEST_THIRD))
+    thirds = torch.from_numpy(third_of_band[:, None] == np.arange(_THIRD_OCTAVES)).float()
     ours, theirs = (
         (energy @ thirds + 1e-6).sqrt().unflatten(-2, (-1, _SYLLABLE)) for energy in (energies, targets)
     )
@@ -104,10 +103,3 @@ def _envelope_error(energies: torch.Tensor, targets: torch.Tensor, design: Desig
     ours, theirs = (envelope - envelope.mean(-2, keepdim=True) for envelope in (ours, theirs))
     correlation = (ours * theirs).sum(-2) / (ours.square().sum(-2) * theirs.square().sum(-2) + 1e-8).sqrt()
     return ((1 - correlation) * sounding).mean((-2, -1))
-
-
-@cache
-def _third_octaves(band_centres: tuple[float, ...], device: torch.device) -> torch.Tensor:
-    """The matrix that sums bands into them."""
-    third_of_band = np.floor(3 * np.log2(np.maximum(band_centres, 1) / _LOWEST_THIRD))
-    return torch.from_numpy(third_of_band[:, None] == np.arange(_THIRD_OCTAVES)).to(device, torch.float32)
