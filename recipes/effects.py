@@ -16,7 +16,7 @@ import soxr
 RATE = 48_000
 NOISE_SECONDS, MUSIC_SECONDS = 10, 12
 ARCHIVE = "games/0ad/mods/public/public.zip"
-# For each source, its folder in SHARE, and the paths of its noises and of its music. None has a voice in it.
+# For each source, its folder in SHARE, and the paths of its noises and of its music.
 SOURCES = {
     "0ad": (
         ARCHIVE,
@@ -42,7 +42,7 @@ SOURCES = {
 
 
 def read(place, pattern):
-    """The mono audio of each path that starts with `pattern`, by its name without any number."""
+    """The mono audio of each path that starts with `pattern`, with its name."""
     top = zipfile.Path(place) if place.is_file() else place
     names = top.root.namelist() if place.is_file() else (str(p.relative_to(top)) for p in top.rglob("*"))
     for name in sorted(names):
@@ -63,7 +63,7 @@ def write_noises(folder, source, sounds):
         groups[re.sub(r"_?\d+[ab]?$", "", name)].append(audio)
     for name, takes in groups.items():
         share = max(NOISE_SECONDS * RATE // len(takes), RATE // 2)
-        # A long ambience fades in, so its middle is taken.
+        # A long ambience fades in, so its start is passed over.
         parts = [take[max(0, len(take) - 3 * share) // 2 :][:share] for take in takes]
         write(folder / f"{source}_{name}.flac", np.concatenate(parts)[: NOISE_SECONDS * RATE])
 

@@ -14,9 +14,8 @@ _WORK_AT_ONCE = 5e7
 # With this many dimensions to spare, a projection hardly ever makes an independent set look dependent.
 _SPARE_DIMENSIONS = 2
 
-type Branch = tuple[
-    tuple[int, ...], int
-]  # the sets that have these atoms, and otherwise only from this one on
+# The sets that have these atoms, and otherwise only from this one on.
+type Branch = tuple[tuple[int, ...], int]
 
 
 @kernel
