@@ -110,6 +110,13 @@ def test_a_call_far_from_speech_is_kept_where_a_near_one_goes(other_voice):
     assert levels[2:10].max() < 0.3 and levels[-5:].min() > 0.8
 
 
+def test_doubtful_words_are_speech_only_near_a_sure_one():
+    trace = np.tile([0.92, 0, 1, 1], (1000, 1, 1))
+    assert not choice.choose(trace, slice(None)).deep.any()
+    trace[500:540, :, 0] = 0.99
+    assert choice.choose(trace, slice(None)).deep.min() > 0.99
+
+
 def test_an_outburst_with_a_hint_of_voice_is_kept_but_not_one_with_none():
     trace = np.tile([0.99, 0, 1, 0.01], (1000, 1, 1))
     trace[400:700] = [0, 0, 0, 0.01]

@@ -21,6 +21,8 @@ REACH_FRAMES = _WORD + _TALK + _HOLD + _FADE
 _SPEECH_ODDS, _MUSIC_ODDS, _HINT_ODDS = (0.8, 0.9), (0.2, 0.45), (0.02, 0.05)
 # One word may be a mistake. Speech takes a share of a sentence's time, or some frames of a longer talk.
 _SENTENCE_SHARES, _TALK_FRAMES = (0.06, 0.09), (60, 100)
+# Even under louder noise a talk has a word that the model is sure of. A machine's whine only comes near.
+_SURE_ODDS = (0.94, 0.97)
 # An outburst's power, over that of the speech nearby and over that of the noise under that speech.
 _LOUD, _SUDDEN = (0.1, 0.25), (5, 10)
 _NOISY_MUSIC = (0.004, 0.01)  # the noise's power over the music's
@@ -41,13 +43,15 @@ def choose(trace: np.ndarray, own: slice) -> Choice:
     That has the probabilities of a voice and of music, and the powers that the model would keep and remove.
     """
     voice, music, kept, removed = np.moveaxis(trace, -1, 0)
-    words = _between(running_mean(voice, _WORD), _SPEECH_ODDS)
+    odds = running_mean(voice, _WORD)
+    words = _between(odds, _SPEECH_ODDS)
     # Zeros at the ends, since a short recording's reflections are no further evidence.
     in_talk = running(np.add, np.pad(words, ((_TALK, _TALK), (0, 0))), _TALK)[_TALK:-_TALK]
     is_enough = np.maximum(
         _between(running_mean(words, _SENTENCE), _SENTENCE_SHARES), _between(in_talk, _TALK_FRAMES)
     )
-    speech = _held(words * is_enough, _HOLD, _FADE)
+    is_sure = _between(running(np.maximum, odds, _TALK), _SURE_ODDS)
+    speech = _held(words * is_enough * is_sure, _HOLD, _FADE)
     playing = _held(_between(running_mean(music, _NOTE), _MUSIC_ODDS), _MUSIC_HOLD, _MUSIC_FADE)
     # The wash of dense drums is steady noise to the general model, so on clean music both must agree.
     noise_share = running_mean(removed, _MUSIC_HOLD) / (running_mean(kept, _MUSIC_HOLD) + 1e-200)
