@@ -1,5 +1,5 @@
 """Take noise out of a recording. `stream.Denoising` is the way in."""
 
-DEFAULT_ATTENUATION = 40.0  # dB
+DEFAULT_ATTENUATION = 50.0  # dB: less leaves loud noise audible in pauses, and more gains nothing
 METHODS = ("spectra", "omp")  # of using a dictionary
 SHORTEST_DELAY = 1  # second
