@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sparsekit.api.arrays import as_audio, as_recording
 from sparsekit.io.stored.deep_coders import load_denoiser
 from sparsekit.models.deep_coder import DeepCoder
-from sparsekit.tasks.denoise import DEFAULT_ATTENUATION
+from sparsekit.tasks.denoise import default_attenuation
 from sparsekit.tasks.denoise.settings import Settings
 from sparsekit.tasks.denoise.stream import Denoising, noise_example
 
@@ -25,7 +25,7 @@ def denoise(
     dictionary: "AnyDictionary | None" = None,  # noqa: UP037 (inspect.signature would look the name up)
     method: str | None = None,
     noise: ArrayLike | None = None,
-    max_attenuation: float = DEFAULT_ATTENUATION,
+    max_attenuation: float | None = None,
     dereverb: bool = False,
     delay: float | None = None,
     threads: int | None = None,
@@ -35,6 +35,7 @@ def denoise(
     `model` is "auto", "speech", "general" or a file from `learn-dict --method deep`. A `dictionary` of the
     wanted sound replaces it, by the `method` "spectra" or "omp". `noise` is the noise alone, at `rate`.
     `dereverb` also takes out a room's late echoes. `delay` gives what the command's `--delay` would.
+    `max_attenuation` is 50 dB by default, or 40 with a model of your own.
 
     >>> clean = sparsekit.denoise(noisy, 16000, max_attenuation=20)
     """
@@ -45,6 +46,8 @@ def denoise(
         from sparsekit.io.stored.dictionaries import as_dictionary
 
         chosen = as_dictionary(dictionary)
+    if max_attenuation is None:
+        max_attenuation = default_attenuation(name)
     settings = Settings(name, deep_coder, max_attenuation, chosen, method, noise is not None, dereverb, delay)
     example = None if noise is None else noise_example(as_recording(noise, rate), recording)
     return as_audio((clean for clean, _ in Denoising(recording, settings, example, threads)), audio)

@@ -53,7 +53,7 @@ def test_it_mends_what_it_finds_in_the_right_order_and_makes_room(cli, voice, da
         sparsekit.clean(soundfile.read("a.flac", dtype="f4")[0], RATE), result, atol=1e-4
     )
     assert record["output_sha256"] == hashlib.sha256(Path("b.flac").read_bytes()).hexdigest()
-    assert (record["version"], record["settings"]["max_attenuation"]) == (sparsekit.__version__, 40)
+    assert (record["version"], record["settings"]["max_attenuation"]) == (sparsekit.__version__, 50)
 
 
 def test_music_loses_its_crackle_and_is_otherwise_left(cli, samples):
@@ -129,7 +129,7 @@ def test_a_broadcast_file_gains_a_line_of_history_only_if_it_was_processed(cli, 
     cli("denoise", "a.wav", "-o", "b.wav")
     cli("restore", "a.wav", "-o", "c.wav")
     processed, copied = (dict(AudioFile(name).form.chunks)[b"bext"] for name in ("b.wav", "c.wav"))
-    line = f"A=PCM,F=16000,W=16,M=mono,T=sparsekit {sparsekit.__version__} denoise max_attenuation=40.0\r\n"
+    line = f"A=PCM,F=16000,W=16,M=mono,T=sparsekit {sparsekit.__version__} denoise max_attenuation=50.0\r\n"
     assert copied == bext and processed == bext[:-1] + line.encode()
 
 

@@ -73,30 +73,6 @@ def test_a_beat_is_made_of_the_loud_moments_of_a_noise(length):
         assert np.median(np.argmax(spectra, axis=1)) == pytest.approx(16000, abs=20)
 
 
-def strongest_hertz(audio, rate):
-    """In each twentieth of a second."""
-    frames = audio.reshape(-1, rate // 20)
-    return 20 * np.abs(np.fft.rfft(frames * np.hanning(rate // 20))).argmax(axis=1)
-
-
-def test_a_wavering_noise_bends_its_tones_around_their_pitch():
-    tone = np.sin(2 * np.pi * np.arange(64_000, dtype=np.float32) / 16)
-    pitches = np.array([strongest_hertz(noises.wavering(Dice([seed]), tone), 16000) for seed in range(30)])
-    assert np.median(pitches) == pytest.approx(1000, rel=0.1)
-    assert 100 < np.median(np.ptp(pitches, axis=1)) < 800
-
-
-@pytest.mark.parametrize("rate", [8000, 48000])
-def test_a_whine_is_a_tone_that_changes_speed(rate, monkeypatch):
-    speeds, tone = [], noises.tone
-    monkeypatch.setattr(noises, "tone", lambda dice, cycles: speeds.append(cycles) or tone(dice, cycles))
-    for seed in range(20):
-        whine = noises.whine(Dice([seed]), 4 * rate, rate)
-        assert whine.dtype == np.float32 and whine.shape == (4 * rate,) and 0 < whine.std() < np.inf
-    assert np.max(speeds) < 0.5
-    assert np.median(np.max(speeds, axis=1) / np.min(speeds, axis=1)) > 1.3
-
-
 def test_a_short_fit_already_lowers_the_loss_on_other_mixtures(fit, examples, monkeypatch):
     monkeypatch.setattr(descent, "STEP_SIZE", 0.02)
     monkeypatch.setattr(descent, "BATCH", 2)

@@ -13,7 +13,7 @@ from sparsekit.cli.batch.runner import Batch
 from sparsekit.cli.messages import say
 from sparsekit.cli.options import AUDIO, Number, as_usage_error, batch_command, side_output
 from sparsekit.cli.ranges import Range
-from sparsekit.tasks.denoise import METHODS, SHORTEST_DELAY
+from sparsekit.tasks.denoise import FILE_ATTENUATION, METHODS, SHORTEST_DELAY
 
 if TYPE_CHECKING:
     from sparsekit.tasks.denoise.settings import Settings
@@ -34,10 +34,13 @@ ffmpeg -i call.m4a -f wav - | sparsekit denoise - -o clean.wav
     "--model",
     type=click.Path(readable=False),
     default="auto",
+    is_eager=True,  # the default attenuation depends on it
     show_default=True,
     metavar="auto|speech|general|FILE",
     help="speech keeps only voices. general takes only steady noise and hum from any sound. "
-    "auto keeps voices and music, and far from any speech is general. FILE is from learn-dict --method deep.",
+    "auto keeps voices and music, and far from any speech is general. "
+    "FILE is from learn-dict --method deep, "
+    f"and makes {FILE_ATTENUATION:g} the default of --max-attenuation.",
 )
 @click.option(
     "-d", "--dictionary", type=click.Path(), metavar="DICT", help="Keep what this dictionary explains."

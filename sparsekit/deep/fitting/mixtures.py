@@ -55,7 +55,7 @@ class Mixer:
         channel = self._channel(dice, first.wet.shape[1])
         wet, dry, speaking = self._speech(dice, number, first, channel)
         has_music = self._music is not None and dice.chance(0.24)
-        if dice.chance(0.35 if has_music else 0.1):
+        if dice.chance(0.35 if has_music else 0.06):
             wet = dry = np.zeros_like(wet)
             speaking = np.zeros_like(speaking)
 

@@ -1,7 +1,7 @@
 """Made-up noises, which cover kinds that a few recordings would miss. Each is float32, at any level."""
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+from scipy.fft import irfft, rfft
 
 from sparsekit.deep.fitting.dice import Dice
 
@@ -54,44 +54,11 @@ def beating(dice: Dice, length: int, rate: int, noise: np.ndarray) -> np.ndarray
     return total
 
 
-def wavering(dice: Dice, noise: np.ndarray) -> np.ndarray:
-    """A recorded noise at a speed that keeps changing, so that its tones bend as a voice's do."""
-    samples = np.arange(len(noise))
-    speeds = dice.curve(samples, int(dice.ratio(2, 40)), dice.ratio(0.3, 4))
-    return np.interp(np.cumsum(speeds, dtype=float) % len(noise), samples, noise).astype(np.float32)
-
-
 def hum(dice: Dice, length: int, rate: int) -> np.ndarray:
     """Mains hum and buzz, or a motor whose speed may drift."""
     pitch = dice.choice([50, 60, 100, 120, dice.ratio(30, 400), dice.ratio(400, rate / 3)])
     drift = np.linspace(1, 1 + dice.normal(0, 0.01) * dice.chance(0.4), length)
     return tone(dice, pitch * drift / rate)
-
-
-def whine(dice: Dice, length: int, rate: int) -> np.ndarray:
-    """Motors that step or glide between speeds, as in a printer, a drill or a servo, and a case that rings.
-
-    Without these, all harmonics that move as fast as syllables would be a voice.
-    """
-    total = np.zeros(length, np.float32)
-    usual_pitch, usual_run = dice.ratio(70, 1500), rate * dice.ratio(0.06, 1.5)
-    for _ in range(dice.choice([1, 1, 2, 3])):
-        runs = usual_run * 2 ** dice.normal(0, dice.uniform(0, 1.2), 64)
-        ends = np.cumsum(runs) - dice.uniform(0, runs[0])
-        knots = np.stack([ends - runs * (1 - dice.ratio(0.03, 0.99)), ends], axis=1).ravel()
-        speeds = 2 ** dice.normal(0, dice.uniform(0.1, 0.8), dice.integers(2, 12))
-        pitches = dice.choice(np.minimum(usual_pitch * speeds, rate / 4), len(runs))
-        levels = 10 ** (dice.normal(0, 0.2, len(runs))) * (dice.random(len(runs)) > dice.uniform(-0.3, 0.4))
-        pitch, level = (np.interp(np.arange(length), knots, each.repeat(2)) for each in (pitches, levels))
-        pitch *= dice.curve(np.arange(length), int(dice.ratio(20, 2000)), dice.ratio(0.005, 0.3))
-        motor = tone(dice, pitch / rate)
-        rattle = dice.hiss(length) * (motor if dice.chance(0.5) else motor.std()) * dice.level(-35, -3)
-        total += (motor + rattle) * (level * dice.level(-12, 0) / motor.std())
-        usual_pitch *= dice.ratio(0.5, 2)
-    size = next_fast_len(length, real=True)
-    octaves = np.log2(np.arange(size // 2 + 1) * rate / size + 60)
-    case = dice.curve(octaves, dice.integers(8, 80), dice.uniform(2, 11))
-    return irfft(rfft(total + dice.hiss(length) * np.float32(1e-3), size) * case, size)[:length]
 
 
 def tone(dice: Dice, cycles_per_sample: np.ndarray) -> np.ndarray:

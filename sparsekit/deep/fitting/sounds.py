@@ -76,7 +76,7 @@ class Sounds:
         return self._spectrogram(audio, stft)
 
     def noise(self, dice: Dice) -> np.ndarray:
-        kind = dice.choice(6, p=[0.7, 0.08, 0.06, 0.08, 0.03, 0.05])
+        kind = dice.choice(5, p=[0.75, 0.08, 0.06, 0.08, 0.03])
         if kind == 1:
             return self._babble(dice)
         if kind == 0:
@@ -85,12 +85,9 @@ class Sounds:
             audio = _excerpt(dice, clip.samples, _length(stft))[:: -1 if dice.chance(0.1) else 1]
             if dice.chance(0.15):
                 audio = noises.beating(dice, len(audio), rate, audio)
-            elif dice.chance(0.1):
-                audio = noises.wavering(dice, audio)
         else:
             stft, rate = Stft(self.frame, self.frame // 2), self.rate
-            make = (noises.hiss, noises.knocks, noises.hum, noises.whine)[kind - 2]
-            audio = make(dice, _length(stft), rate)
+            audio = (noises.hiss, noises.knocks, noises.hum)[kind - 2](dice, _length(stft), rate)
         if dice.chance(0.12):
             audio = _convolved(audio, self._room(dice, rate))
         spectrogram = self._spectrogram(audio, stft)

@@ -12,6 +12,13 @@ from sparsekit.io.stored.deep_coders import SPEECH_MODEL, load_deep_coder
 DATA = Path(__file__).parents[2] / "data"
 
 
+def test_only_the_built_in_models_turn_noise_down_by_50_db(cli):
+    soundfile.write("a.wav", np.zeros(100), 16000)
+    for model, depth in (("speech", 50), (DATA / "deep-coder-v1.npz", 40)):
+        (record,) = cli("denoise", "a.wav", "--model", model, "-o", f"{depth}.wav", "--json").records
+        assert record["settings"]["max_attenuation"] == depth
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_model_gives_what_it_always_did(samples, version):
     noisy = soundfile.read(samples / "noisy.wav")[0][:20001]
