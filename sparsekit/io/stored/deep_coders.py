@@ -13,6 +13,7 @@ from sparsekit.io.stored.designs import design_text, is_for_denoising, read_desi
 from sparsekit.io.stored.npz import Archive, write_npz
 from sparsekit.limits import HIGHEST_RATE
 from sparsekit.models.deep_coder import Checkpoint, DeepCoder, Design, shapes
+from sparsekit.tasks.denoise import BUILT_IN_MODELS
 from sparsekit.transforms.bands import LOWEST_RATE
 
 KIND = "deep-coder"
@@ -37,7 +38,7 @@ def load_deep_coder(path: str | Path) -> DeepCoder:
 
 def load_denoiser(name: str | Path) -> DeepCoder:
     """The coder behind a name that `denoise --model` takes."""
-    if name in ("auto", "speech", "general"):
+    if name in BUILT_IN_MODELS:
         return _speech_model()
     if not Path(name).exists():
         raise SparsekitError(f"there is no model {str(name)!r}: give auto, speech, general or a file")
